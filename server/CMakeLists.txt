@@ -1,0 +1,4 @@
+pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET GLOBAL libevent libevent_openssl libevent_pthreads)
+pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
+
+add_subdirectory(core)

@@ -1,0 +1,1 @@
+hearsay_library(core hearsay_proto m)

@@ -1,0 +1,13 @@
+/* Bounded strings. Whatever is cut short is cut between UTF-8 characters. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* NULL copies as "". */
+void text_copy(char *out, size_t size, const char *text);
+void text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+void text_vformat(char *out, size_t size, const char *format, va_list arguments);
+void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
