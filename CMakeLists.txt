@@ -24,6 +24,8 @@ function(hearsay_library name)
   target_link_libraries(hearsay_${name} PUBLIC ${ARGN})
 endfunction()
 
+include(server/nng.cmake)
+
 add_subdirectory(proto)
 
 add_subdirectory(server)

@@ -1,0 +1,41 @@
+# Shortcuts. CMake does the building, and .ci/setup installs what each target needs.
+PYTHON ?= /usr/bin/python3
+PREFIX ?= /usr/local
+
+.PHONY: all demo test bench lint format install package clean
+
+all:
+	@.ci/setup build
+	@test -f build/build.ninja -a -z "$(CMAKE_FLAGS)" || cmake --preset release $(CMAKE_FLAGS)
+	@cmake --build --preset release
+
+demo: all
+	@.ci/setup demo
+	build/bin/hearsay demo $(ARGS)
+
+test: all
+	@.ci/setup test
+	ctest --test-dir build --parallel 2 --output-on-failure
+	$(PYTHON) -m pytest -c tests/pytest.ini --numprocesses 3 $(or $(ARGS),tests/e2e)
+
+# make bench ARGS="--help" lists the forms and modules.
+bench: all
+	@.ci/setup test bench
+	PYTHONPATH=tests $(PYTHON) -m bench $(ARGS)
+
+lint: all
+	@.ci/setup lint
+	.ci/lint
+
+format:
+	@.ci/setup lint
+	.ci/lint --fix
+
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+package: all
+	cmake --build build --target package
+
+clean:
+	rm -rf build
