@@ -2,3 +2,4 @@ pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET GLOBAL libevent libevent_openss
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
 
 add_subdirectory(core)
+add_subdirectory(hub)

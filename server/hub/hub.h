@@ -56,6 +56,8 @@ const struct history_entry *hub_history_at(const struct hub *hub, size_t index);
  * configuration, a failed reload, frames with a wrong key. */
 size_t hub_problem_count(const struct hub *hub);
 const char *hub_problem_at(const struct hub *hub, size_t index);
+/* Replaces the problem under `topic`, and logs it if it is new. NULL clears it. */
+void hub_set_problem(struct hub *hub, const char *topic, const char *text);
 
 /* A named count that only grows, for the metrics. `name`, `help` and `label` are literals; `label` and
  * `value` are NULL for a counter with no label. The same name and value give the same counter, which

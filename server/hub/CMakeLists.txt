@@ -1,0 +1,2 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+hearsay_library(hub hearsay_core PkgConfig::EVENT PkgConfig::JANSSON Threads::Threads)

@@ -1,0 +1,17 @@
+/* The daemon's clocks. Only the first may decide anything. */
+#pragma once
+
+#include "core/base/types.h"
+
+#include <sys/time.h>
+
+/* CLOCK_BOOTTIME, which keeps counting while the machine is suspended, so that a lease runs out then too. */
+instant_ms clock_now(void);
+/* The same clock, for timing what takes less than a millisecond. */
+int64_t clock_now_us(void);
+/* The wall clock, for people to read. */
+int64_t clock_unix_us(void);
+
+/* Timeouts for libevent. One that is negative, or an instant that has passed, gives zero. */
+struct timeval clock_span(duration_ms duration);
+struct timeval clock_until(instant_ms instant);

@@ -1,0 +1,271 @@
+#include "hub/hub_host.h"
+
+#include "core/base/memory.h"
+#include "hub/clock.h"
+#include "hub/history.h"
+#include "hub/tallies.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <uthash.h>
+#include <utlist.h>
+
+struct subscription {
+    struct subscription *prev, *next;
+    struct hub *hub;
+    void (*updated)(void *context, const struct update *);
+    void *context;
+};
+
+struct pending_command {
+    struct pending_command *prev, *next;
+    struct hub *hub;
+    struct pending_command **list; /* the one that it is on */
+    struct outcome outcome;
+    char text[TEXT_SIZE];
+    void (*done)(void *context, const struct outcome *);
+    void *context;
+};
+
+struct queued_change {
+    struct {
+        enum update_kind kind;
+        char name[NAME_SIZE];
+    } key;
+    UT_hash_handle hh;
+};
+
+struct hub {
+    struct hub_host host;
+    char cluster_name[NAME_SIZE];
+    struct event *publish;
+    struct subscription *subscriptions;
+    struct subscription *next_to_tell; /* so that a callback may unsubscribe anyone */
+    struct queued_change *changes;     /* in order of first change */
+    struct pending_command *asked;
+    struct pending_command *answered;
+    struct history history;
+    uint64_t published_sequence;
+    struct tallies tallies;
+};
+
+static void tell_all(struct hub *hub, const struct update *update)
+{
+    hub->next_to_tell = hub->subscriptions;
+    while (hub->next_to_tell) {
+        struct subscription *subscription = hub->next_to_tell;
+        hub->next_to_tell = subscription->next;
+        subscription->updated(subscription->context, update);
+    }
+}
+
+static struct queued_change *take_change(struct hub *hub)
+{
+    struct queued_change *change = hub->changes;
+    if (change)
+        HASH_DEL(hub->changes, change);
+    return change;
+}
+
+static void publish_changes(struct hub *hub)
+{
+    for (struct queued_change *change; (change = take_change(hub)); free(change))
+        tell_all(hub, &(struct update){.kind = change->key.kind, .name = change->key.name});
+}
+
+static void publish_history(struct hub *hub)
+{
+    const struct history_entry *entry;
+    while ((entry = history_after(&hub->history, hub->published_sequence))) {
+        hub->published_sequence = entry->sequence;
+        tell_all(hub, &(struct update){.kind = UPDATE_HISTORY, .name = "", .history = entry});
+    }
+}
+
+static void publish_outcomes(struct hub *hub)
+{
+    while (hub->answered) {
+        struct pending_command *pending = hub->answered;
+        DL_DELETE(hub->answered, pending);
+        pending->list = NULL;
+        pending->done(pending->context, &pending->outcome);
+        free(pending);
+    }
+}
+
+/* Changes go first, so that what a caller reads after its command's answer is no older than that answer. */
+static void on_publish(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    (void)what;
+    publish_changes(context);
+    publish_history(context);
+    publish_outcomes(context);
+}
+
+struct hub *hub_new(const struct hub_host *host)
+{
+    struct hub *hub = memory_new(1, sizeof *hub);
+    hub->host = *host;
+    text_copy(hub->cluster_name, sizeof hub->cluster_name, host->cluster_name);
+    hub->publish = event_new(host->loop, -1, 0, on_publish, hub);
+    event_priority_set(hub->publish, PRIORITY_PROTOCOL);
+    return hub;
+}
+
+void hub_free(struct hub *hub)
+{
+    while (hub->subscriptions)
+        hub_unsubscribe(hub->subscriptions);
+    while (hub->asked)
+        hub_abandon(hub->asked);
+    while (hub->answered)
+        hub_abandon(hub->answered);
+    while (hub->changes)
+        free(take_change(hub));
+    history_fini(&hub->history);
+    tallies_fini(&hub->tallies);
+    event_free(hub->publish);
+    free(hub);
+}
+
+const struct node *hub_node(const struct hub *hub)
+{
+    return hub->host.node;
+}
+
+const char *hub_cluster_name(const struct hub *hub)
+{
+    return hub->cluster_name;
+}
+
+struct subscription *hub_subscribe(struct hub *hub, void (*updated)(void *context, const struct update *),
+                                   void *context)
+{
+    struct subscription *subscription = memory_new(1, sizeof *subscription);
+    *subscription = (struct subscription){.hub = hub, .updated = updated, .context = context};
+    DL_APPEND(hub->subscriptions, subscription);
+    return subscription;
+}
+
+void hub_unsubscribe(struct subscription *subscription)
+{
+    if (!subscription)
+        return;
+    struct hub *hub = subscription->hub;
+    if (hub->next_to_tell == subscription)
+        hub->next_to_tell = subscription->next;
+    DL_DELETE(hub->subscriptions, subscription);
+    free(subscription);
+}
+
+void hub_changed(struct hub *hub, const struct change *change)
+{
+    static const enum update_kind kinds[] = {
+        [CHANGE_MEMBER] = UPDATE_MEMBER, [CHANGE_SHARD] = UPDATE_SHARD, [CHANGE_CONFIG] = UPDATE_CONFIG};
+    struct queued_change *queued = memory_new(1, sizeof *queued);
+    queued->key.kind = kinds[change->kind];
+    text_copy(queued->key.name, sizeof queued->key.name, change->name);
+    struct queued_change *same = NULL;
+    HASH_FIND(hh, hub->changes, &queued->key, sizeof queued->key, same);
+    if (same) {
+        free(queued);
+        return;
+    }
+    HASH_ADD(hh, hub->changes, key, sizeof queued->key, queued);
+    event_active(hub->publish, 0, 0);
+}
+
+struct pending_command *hub_command(struct hub *hub, const struct command *command,
+                                    void (*done)(void *context, const struct outcome *), void *context)
+{
+    struct pending_command *pending = memory_new(1, sizeof *pending);
+    *pending = (struct pending_command){.hub = hub, .list = &hub->asked, .done = done, .context = context};
+    while (pending->outcome.id == 0)
+        if (getrandom(&pending->outcome.id, sizeof pending->outcome.id, 0) < 0)
+            abort();
+    /* Most commands are answered at once, so the newest is looked at first. */
+    DL_PREPEND(hub->asked, pending);
+    struct command numbered = *command;
+    numbered.id = pending->outcome.id;
+    hub->host.command(hub->host.context, &numbered);
+    return pending;
+}
+
+void hub_abandon(struct pending_command *pending)
+{
+    if (!pending || !pending->list)
+        return;
+    DL_DELETE(*pending->list, pending);
+    free(pending);
+}
+
+void hub_answer(struct hub *hub, const struct outcome *outcome)
+{
+    struct pending_command *pending = NULL;
+    DL_SEARCH_SCALAR(hub->asked, pending, outcome.id, outcome->id);
+    if (!pending)
+        return;
+    text_copy(pending->text, sizeof pending->text, outcome->text);
+    pending->outcome = *outcome;
+    pending->outcome.text = pending->text;
+    DL_DELETE(hub->asked, pending);
+    DL_APPEND(hub->answered, pending);
+    pending->list = &hub->answered;
+    event_active(hub->publish, 0, 0);
+}
+
+const struct history_entry *hub_record(struct hub *hub, const struct journal_entry *entry)
+{
+    struct history_entry stamped = {history_last_sequence(&hub->history) + 1, clock_unix_us(), *entry};
+    event_active(hub->publish, 0, 0);
+    return history_add(&hub->history, &stamped);
+}
+
+void hub_restore(struct hub *hub, const struct history_entry *entry)
+{
+    hub->published_sequence = history_add(&hub->history, entry)->sequence;
+}
+
+size_t hub_history_count(const struct hub *hub)
+{
+    return hub->history.count;
+}
+
+const struct history_entry *hub_history_at(const struct hub *hub, size_t index)
+{
+    return history_at(&hub->history, index);
+}
+
+size_t hub_problem_count(const struct hub *hub)
+{
+    return hub->tallies.problem_count;
+}
+
+const char *hub_problem_at(const struct hub *hub, size_t index)
+{
+    return hub->tallies.problems[index].text;
+}
+
+void hub_set_problem(struct hub *hub, const char *topic, const char *text)
+{
+    tallies_set_problem(&hub->tallies, topic, text);
+}
+
+struct counter *hub_counter(struct hub *hub, const char *name, const char *help, const char *label,
+                            const char *value)
+{
+    return tallies_counter(&hub->tallies, &(struct counter){name, help, label, value, 0});
+}
+
+size_t hub_counter_count(const struct hub *hub)
+{
+    return hub->tallies.counter_count;
+}
+
+const struct counter *hub_counter_at(const struct hub *hub, size_t index)
+{
+    return hub->tallies.counters[index];
+}
