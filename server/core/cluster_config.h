@@ -11,6 +11,17 @@ enum {
     CLUSTER_CONFIG_SIZE_MAX = 40 * 1024
 };
 
+/* Bounds that a file and a message share. */
+enum {
+    NODE_TIMEOUT_MIN_MS = 10,
+    GOSSIP_INTERVAL_MIN_MS = 10,
+    SERVICE_TIMEOUT_MIN_MS = 10,
+    DURATION_MAX_MS = 3600 * 1000,
+    PHI_THRESHOLD_MIN = 1,
+    PHI_THRESHOLD_MAX = 100,
+    GOSSIP_FANOUT_MAX = 16,
+};
+
 enum detector_kind {
     DETECTOR_TIMEOUT,
     DETECTOR_PHI
@@ -89,8 +100,14 @@ void cluster_config_fini(struct cluster_config *config);
 const struct shard_config *cluster_config_shard(const struct cluster_config *config, const char *name);
 bool name_list_has(const struct name_list *list, const char *name);
 void name_list_add(struct name_list *list, const char *name);
+/* Of a cluster, member or shard: a letter or digit, then those and "-_.", within NAME_SIZE. */
+bool name_check(const char *name, struct error *error);
+/* Also keeps it apart from the mesh name of another shard's replicas. */
+bool shard_name_check(const char *name, struct error *error);
 
 Hearsay__V1__ClusterConfig *cluster_config_encode(const struct cluster_config *config, struct arena *arena);
 /* Checks every bound, since a message can come from a client. On failure there is nothing to release. */
 bool cluster_config_decode(struct cluster_config *config, const Hearsay__V1__ClusterConfig *message,
                            struct error *error);
+/* Within CLUSTER_CONFIG_SIZE_MAX, even with every shard paused. */
+bool cluster_config_fits(const struct cluster_config *config, struct error *error);

@@ -9,3 +9,12 @@ uint16_t slot_of_key(struct bytes key);
 const struct shard_config *slot_owner(const struct cluster_config *config, uint16_t slot);
 /* How many slots slot_owner() gives to `shard`. */
 size_t slot_count_of(const struct cluster_config *config, const struct shard_config *shard);
+
+/* Finds overlaps. Starts zeroed. */
+struct slot_claims {
+    const struct shard_config *owners[SLOT_COUNT];
+};
+
+/* NULL, or the shard (it may be this one) that had already claimed the slot `taken`. */
+const struct shard_config *slot_claim(struct slot_claims *claims, const struct shard_config *shard,
+                                      uint16_t *taken);
