@@ -15,3 +15,5 @@ add_custom_command(
 add_library(hearsay_proto STATIC ${sources})
 target_include_directories(hearsay_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hearsay_proto PUBLIC PkgConfig::PROTOBUF_C)
+
+add_subdirectory(framing)

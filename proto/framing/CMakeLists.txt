@@ -1,0 +1,2 @@
+hearsay_library(framing)
+target_include_directories(hearsay_framing PUBLIC .)
