@@ -76,7 +76,8 @@ struct order {
     uint64_t epoch;
     struct service_peer upstream; /* for ROLE_REPLICA */
     struct guard guard;           /* for ROLE_PRIMARY, ROLE_QUIESCED and ROLE_DONOR */
-    /* The run that may be made writable or copied from. Any other run must be treated as ROLE_DETACHED. */
+    /* The one run that the order is for; 0 while none is known. On meeting another, the driver reports it and
+     * changes nothing: the core judges whose data it holds, and gives a new order at once. */
     uint64_t run_id;
 
     instant_ms lease_expiry; /* for ROLE_PRIMARY: nobody else can lead before this */
