@@ -3,3 +3,4 @@ pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
 
 add_subdirectory(core)
 add_subdirectory(hub)
+add_subdirectory(drivers)

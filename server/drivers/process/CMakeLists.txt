@@ -1,0 +1,1 @@
+hearsay_library(process hearsay_hub)
