@@ -22,6 +22,11 @@ int64_t clock_now_us(void)
     return read_us(CLOCK_BOOTTIME);
 }
 
+int64_t clock_monotonic_us(void)
+{
+    return read_us(CLOCK_MONOTONIC);
+}
+
 int64_t clock_unix_us(void)
 {
     return read_us(CLOCK_REALTIME);

@@ -9,6 +9,8 @@
 instant_ms clock_now(void);
 /* The same clock, for timing what takes less than a millisecond. */
 int64_t clock_now_us(void);
+/* CLOCK_MONOTONIC, for other programs that ask for it. */
+int64_t clock_monotonic_us(void);
 /* The wall clock, for people to read. */
 int64_t clock_unix_us(void);
 

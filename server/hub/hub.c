@@ -3,12 +3,12 @@
 #include "core/base/memory.h"
 #include "hub/clock.h"
 #include "hub/history.h"
+#include "hub/random.h"
 #include "hub/tallies.h"
+#include "hub/task.h"
 
-#include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <uthash.h>
 #include <utlist.h>
 
@@ -40,7 +40,7 @@ struct queued_change {
 struct hub {
     struct hub_host host;
     char cluster_name[NAME_SIZE];
-    struct event *publish;
+    struct task *publish;
     struct subscription *subscriptions;
     struct subscription *next_to_tell; /* so that a callback may unsubscribe anyone */
     struct queued_change *changes;     /* in order of first change */
@@ -96,10 +96,8 @@ static void publish_outcomes(struct hub *hub)
 }
 
 /* Changes go first, so that what a caller reads after its command's answer is no older than that answer. */
-static void on_publish(evutil_socket_t fd, short what, void *context)
+static void on_publish(void *context)
 {
-    (void)fd;
-    (void)what;
     publish_changes(context);
     publish_history(context);
     publish_outcomes(context);
@@ -110,8 +108,7 @@ struct hub *hub_new(const struct hub_host *host)
     struct hub *hub = memory_new(1, sizeof *hub);
     hub->host = *host;
     text_copy(hub->cluster_name, sizeof hub->cluster_name, host->cluster_name);
-    hub->publish = event_new(host->loop, -1, 0, on_publish, hub);
-    event_priority_set(hub->publish, PRIORITY_PROTOCOL);
+    hub->publish = task_new(host->loop, on_publish, hub);
     return hub;
 }
 
@@ -127,7 +124,7 @@ void hub_free(struct hub *hub)
         free(take_change(hub));
     history_fini(&hub->history);
     tallies_fini(&hub->tallies);
-    event_free(hub->publish);
+    task_free(hub->publish);
     free(hub);
 }
 
@@ -175,7 +172,7 @@ void hub_changed(struct hub *hub, const struct change *change)
         return;
     }
     HASH_ADD(hh, hub->changes, key, sizeof queued->key, queued);
-    event_active(hub->publish, 0, 0);
+    task_soon(hub->publish);
 }
 
 struct pending_command *hub_command(struct hub *hub, const struct command *command,
@@ -183,9 +180,7 @@ struct pending_command *hub_command(struct hub *hub, const struct command *comma
 {
     struct pending_command *pending = memory_new(1, sizeof *pending);
     *pending = (struct pending_command){.hub = hub, .list = &hub->asked, .done = done, .context = context};
-    while (pending->outcome.id == 0)
-        if (getrandom(&pending->outcome.id, sizeof pending->outcome.id, 0) < 0)
-            abort();
+    pending->outcome.id = random_id();
     /* Most commands are answered at once, so the newest is looked at first. */
     DL_PREPEND(hub->asked, pending);
     struct command numbered = *command;
@@ -214,13 +209,13 @@ void hub_answer(struct hub *hub, const struct outcome *outcome)
     DL_DELETE(hub->asked, pending);
     DL_APPEND(hub->answered, pending);
     pending->list = &hub->answered;
-    event_active(hub->publish, 0, 0);
+    task_soon(hub->publish);
 }
 
 const struct history_entry *hub_record(struct hub *hub, const struct journal_entry *entry)
 {
     struct history_entry stamped = {history_last_sequence(&hub->history) + 1, clock_unix_us(), *entry};
-    event_active(hub->publish, 0, 0);
+    task_soon(hub->publish);
     return history_add(&hub->history, &stamped);
 }
 

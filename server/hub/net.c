@@ -25,6 +25,11 @@ bool net_split(const char *address, char host[ADDRESS_SIZE], uint16_t *port, str
     return true;
 }
 
+void net_join(char *address, size_t size, const char *host, uint16_t port)
+{
+    text_format(address, size, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+}
+
 static void add_family(struct resolved *resolved, const struct addrinfo *list, int family, uint16_t port)
 {
     for (; list && resolved->count < RESOLVED_MAX; list = list->ai_next) {

@@ -4,11 +4,10 @@
 
 #include "core/base/memory.h"
 #include "hub/clock.h"
-#include "hub/hub.h"
+#include "hub/task.h"
 #include "hub/thread.h"
 
 #include <arpa/inet.h>
-#include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -26,7 +25,7 @@ struct name {
     char address[ADDRESS_SIZE];
     struct resolved known;
     struct resolved fresh;
-    struct event *finished; /* while a thread runs */
+    struct task *finished; /* while a thread runs */
     int finished_fd;
     instant_ms asked_at;
     struct lookup *waiting;
@@ -35,7 +34,7 @@ struct name {
 struct lookup {
     struct lookup *prev, *next;
     struct name *name; /* while it waits for a thread */
-    struct event *ready;
+    struct task *ready;
     struct resolved answer;
     void (*done)(void *context, const struct resolved *);
     void *context;
@@ -88,7 +87,7 @@ static void answer_waiting(struct name *name)
         struct lookup *lookup = name->waiting;
         stop_waiting(lookup);
         lookup->answer = name->known;
-        event_active(lookup->ready, EV_TIMEOUT, 0);
+        task_soon(lookup->ready);
     }
 }
 
@@ -100,13 +99,12 @@ static void *look_up(void *context)
     return NULL;
 }
 
-static void on_finished(evutil_socket_t fd, short what, void *context)
+static void on_finished(void *context)
 {
-    (void)what;
     struct name *name = context;
-    event_free(name->finished);
+    task_free(name->finished);
     name->finished = NULL;
-    close(fd);
+    close(name->finished_fd);
     thread_count--;
     if (name->fresh.count > 0 || name->known.count == 0)
         name->known = name->fresh;
@@ -124,9 +122,7 @@ static bool ask(struct event_base *loop, struct name *name)
     }
     thread_count++;
     name->asked_at = clock_now();
-    name->finished = event_new(loop, name->finished_fd, EV_READ, on_finished, name);
-    event_priority_set(name->finished, PRIORITY_PROTOCOL);
-    event_add(name->finished, NULL);
+    name->finished = task_on_readable(loop, name->finished_fd, on_finished, name);
     return true;
 }
 
@@ -139,15 +135,12 @@ static void wait_for_name(struct event_base *loop, struct lookup *lookup, struct
         error_set(&name->known.error, "cannot resolve %s: too many lookups are under way", name->address);
         answer_waiting(name);
     } else if (name->known.count > 0) {
-        struct timeval patience = clock_until(name->asked_at + PATIENCE_MS);
-        event_add(lookup->ready, &patience);
+        task_at(lookup->ready, name->asked_at + PATIENCE_MS);
     }
 }
 
-static void on_ready(evutil_socket_t fd, short what, void *context)
+static void on_ready(void *context)
 {
-    (void)fd;
-    (void)what;
     struct lookup lookup = *(struct lookup *)context;
     net_cancel(context);
     lookup.done(lookup.context, &lookup.answer);
@@ -169,13 +162,12 @@ struct lookup *net_resolve(struct event_base *loop, const char *address,
     struct lookup *lookup = memory_new(1, sizeof *lookup);
     lookup->done = done;
     lookup->context = context;
-    lookup->ready = evtimer_new(loop, on_ready, lookup);
-    event_priority_set(lookup->ready, PRIORITY_PROTOCOL);
+    lookup->ready = task_new(loop, on_ready, lookup);
     if (needs_resolver(address)) {
         wait_for_name(loop, lookup, use_name(address));
     } else {
         net_resolve_now(address, &lookup->answer);
-        event_active(lookup->ready, EV_TIMEOUT, 0);
+        task_soon(lookup->ready);
     }
     return lookup;
 }
@@ -185,6 +177,6 @@ void net_cancel(struct lookup *lookup)
     if (!lookup)
         return;
     stop_waiting(lookup);
-    event_free(lookup->ready);
+    task_free(lookup->ready);
     free(lookup);
 }
