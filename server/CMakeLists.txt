@@ -3,4 +3,6 @@ pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
 
 add_subdirectory(core)
 add_subdirectory(hub)
+add_subdirectory(bus)
+add_subdirectory(store)
 add_subdirectory(drivers)

@@ -1,0 +1,1 @@
+hearsay_library(bus hearsay_hub nng::nng PkgConfig::OPENSSL)
