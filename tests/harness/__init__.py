@@ -10,6 +10,7 @@ from .programs import BIN, ROOT, Unavailable, hearsay, program, run
 from .redis_server import Redis, Valkey
 from .sandbox import Sandbox
 from .service import Service, Session, WriteFailed
+from .system import Machine, System
 from .waiting import holds_for, in_parallel, wait_until
 from .writer import Writer
 
@@ -21,6 +22,7 @@ __all__ = [
     "Client",
     "Cluster",
     "Host",
+    "Machine",
     "Member",
     "Network",
     "Process",
@@ -28,6 +30,7 @@ __all__ = [
     "Sandbox",
     "Service",
     "Session",
+    "System",
     "Unavailable",
     "Valkey",
     "WriteFailed",

@@ -10,6 +10,7 @@ import yaml
 from .api import api
 from .member import Member
 from .redis_server import Redis
+from .system import System
 from .waiting import in_parallel, wait_until
 from .writer import Writer, ask_in_turn
 
@@ -25,7 +26,7 @@ def merge(into, changes):
             into[key] = value
 
 
-class Cluster:
+class Cluster(System):
     """Cluster(sandbox).start()                               a, b and c, each with a Redis of the shard "cache"
     Cluster(sandbox, shard=None, node_timeout="2s")           no shard; keywords go into the file
     Cluster(sandbox, "ab", service=Valkey, shards={"cache": {"prefer": "availability"}})
@@ -120,6 +121,10 @@ class Cluster:
     def replicas(self, shard=None):
         primary = self.primary(shard)
         return [member for member in self.running(primary.shard) if member is not primary]
+
+    def switchover(self, shard=None):
+        primary = self.primary(shard)
+        primary.rpc.Switchover(shard=primary.shard)
 
     def wait_until_healthy(self, timeout=60):
         """All that run see each other alive, and agree on primaries whose running replicas are all in sync."""

@@ -1,27 +1,23 @@
 """One sidecar, and the server beside it."""
 
 import json
-import signal
 import socket
 
 from .api import Client
-from .process import kill_all, signal_all
 from .programs import hearsay
+from .system import Machine
 
 
-class Member:
+class Member(Machine):
     """Made by Cluster.add. `entry` is its part of the configuration file."""
 
     def __init__(self, cluster, name, service):
         sandbox = cluster.sandbox
+        super().__init__(sandbox, name, service)
         self.cluster = cluster
-        self.name = name
-        self.service = service
-        self.host = sandbox.host(name)
         self.user = service.user if service else None
         self.directory = sandbox.directory(name, self.user)
         self.config_path = cluster.config_path
-        self.process = None
         self._client = None
         # Beyond loopback the API needs TLS, so in a network it is on a socket file.
         grpc = f"unix:{self.directory}/api" if sandbox.network else f"127.0.0.1:{sandbox.port()}"
@@ -32,9 +28,6 @@ class Member:
         }
         sandbox.defer(self._disconnect)
 
-    def __repr__(self):
-        return f"Member({self.name})"
-
     @property
     def address(self):
         return self.entry["grpc"]
@@ -42,10 +35,6 @@ class Member:
     @property
     def shard(self):
         return self.entry.get("shard")
-
-    @property
-    def running(self):
-        return bool(self.process and self.process.running)
 
     @property
     def rpc(self):
@@ -84,36 +73,6 @@ class Member:
 
     def stop(self):
         assert self.process.stop() == 0, self.process.log
-
-    def kill(self):
-        self.process.kill()
-
-    def freeze(self):
-        self.process.freeze()
-
-    def thaw(self):
-        self.process.thaw()
-
-    @property
-    def processes(self):
-        """The sidecar comes first, so that it never sees its server fail when the host does."""
-        return [self.process, *([self.service.process] if self.service else [])]
-
-    def kill_host(self):
-        kill_all(self.processes)
-
-    def freeze_host(self):
-        signal_all(self.processes, signal.SIGSTOP)
-
-    def thaw_host(self):
-        signal_all(self.processes, signal.SIGCONT)
-
-    def start_host(self):
-        """Starts whichever of the two is not running."""
-        if self.service and not self.service.running:
-            self.service.start()
-        if not self.running:
-            self.start()
 
     def _listening(self):
         host, _, port = self.address.rpartition(":")

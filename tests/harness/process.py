@@ -6,6 +6,7 @@ import os
 import pwd
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -99,7 +100,9 @@ class Process:
 
 
 def signal_all(processes, number):
-    """Signals Processes and their descendants as nearly at once as can be, in the order given."""
+    """Signals Processes and their descendants as nearly at once as can be, in the order given.
+
+    Returns the time.monotonic() of the first signal."""
     # PostgreSQL's children leave its process group, so the group is not enough.
     pids = [process.pid for process in processes if process.running]
     children = collections.defaultdict(list)
@@ -107,9 +110,11 @@ def signal_all(processes, number):
         children[parent].append(pid)
     for pid in pids:
         pids.extend(children[pid])
+    started = time.monotonic()
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
+    return started
 
 
 def parents():

@@ -79,8 +79,10 @@ class Writer:
         try:
             with self._host.entered():
                 while not self._stopping.is_set():
-                    started = time.monotonic()
+                    started, connected = time.monotonic(), self._session
                     self._attempt()
+                    if connected and not self._session:
+                        continue  # like any client, it retries once without delay
                     time.sleep(max(0, started + self._interval - time.monotonic()))
         except Exception as error:
             self._error = error
