@@ -55,7 +55,12 @@ class RedisCluster(RedisPeer):
 
     def __init__(self, sandbox, timeout_ms=1000):
         self.sandbox = sandbox
-        options = {"cluster_enabled": "yes", "cluster_node_timeout": timeout_ms}
+        # The barrier keeps the shard's replicas from moving to the two primaries that have none.
+        options = {
+            "cluster_enabled": "yes",
+            "cluster_node_timeout": timeout_ms,
+            "cluster_migration_barrier": 9,
+        }
         self.advisers = [
             self.server(sandbox, name, cluster_port=sandbox.port(), **options) for name in "abcde"
         ]
