@@ -1,0 +1,9 @@
+/* Lets a hearsayd that was built with a recent nng run on one before 1.8. This is the one call that a build
+ * for those leaves out. */
+#include <stdint.h>
+
+void nng_init_set_parameter(int parameter, uint64_t value)
+{
+    (void)parameter;
+    (void)value;
+}
