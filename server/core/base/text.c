@@ -45,3 +45,10 @@ void text_append(char *out, size_t size, const char *format, ...)
     text_vformat(out + used, size - used, format, arguments);
     va_end(arguments);
 }
+
+void text_make_printable(char *text)
+{
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~')
+            *text = '?';
+}

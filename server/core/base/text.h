@@ -11,3 +11,5 @@ void text_copy(char *out, size_t size, const char *text);
 void text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
 void text_vformat(char *out, size_t size, const char *format, va_list arguments);
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+/* For another program's words, which may not be UTF-8: whatever is not printable ASCII becomes '?'. */
+void text_make_printable(char *text);

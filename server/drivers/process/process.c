@@ -67,7 +67,6 @@ static void process_free(struct process *process)
     free(process);
 }
 
-/* Made printable ASCII, since it ends up in protobuf strings, which must be valid UTF-8. */
 static void last_line(const struct capture *capture, char line[TEXT_SIZE])
 {
     size_t end = capture->size;
@@ -77,9 +76,7 @@ static void last_line(const struct capture *capture, char line[TEXT_SIZE])
     while (start > 0 && !strchr("\r\n", capture->text[start - 1]))
         start--;
     text_format(line, TEXT_SIZE, "%.*s", (int)(end - start), capture->text + start);
-    for (char *at = line; *at; at++)
-        if (*at < ' ' || *at > '~')
-            *at = '?';
+    text_make_printable(line);
 }
 
 static bool read_chunk(struct capture *capture)
