@@ -1,0 +1,33 @@
+/* One connection to a server, over TCP or TLS, which answers batches in the order they were sent. */
+#pragma once
+
+#include "drivers/redis/batch.h"
+#include "hub/net.h"
+
+#include <openssl/types.h>
+
+struct tls_settings;
+struct link;
+
+/* Neither is called from inside a call to the link. Both may close it. */
+struct link_handlers {
+    /* The batch is freed afterwards. */
+    void (*answered)(void *context, struct link *link, const struct batch *batch);
+    /* The link is of no more use. `refused`: nothing listens at any of its addresses. */
+    void (*broken)(void *context, struct link *link, bool refused, const char *cause);
+};
+
+struct link_target {
+    struct resolved resolved; /* at least one address */
+    SSL_CTX *tls;             /* or NULL */
+    char server_name[ADDRESS_SIZE];
+};
+
+SSL_CTX *link_tls_new(const struct tls_settings *settings, struct error *error);
+
+struct link *link_open(struct event_base *loop, const struct link_target *target,
+                       const struct link_handlers *handlers, void *context);
+/* Takes the batch. */
+void link_send(struct link *link, struct batch *batch);
+/* What has not reached the server yet never will. NULL is allowed. */
+void link_close(struct link *link);

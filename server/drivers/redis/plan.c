@@ -1,0 +1,283 @@
+#include "drivers/redis/plan.h"
+
+#include "drivers/redis/users.h"
+#include "hub/net.h"
+
+#include <string.h>
+
+/* A replica of an address where nothing can listen is read-only and silent, and keeps its replication ID,
+ * offset and backlog for a partial resync later. */
+#define NOWHERE "127.0.0.1", "0"
+/* As min-replicas-to-write it refuses every write, and as min-replicas-max-lag it is no bound. */
+#define UNREACHABLE_NUMBER "1000000000"
+
+enum {
+    NUMBER_SIZE = 24,
+    /* Held writes run when a pause ends, so it must outlast any lease even if the sidecar dies. */
+    PAUSE_MARGIN_MS = 60000,
+    PAUSE_NODE_TIMEOUTS = 10,
+    PAUSE_RENEWAL_MS = 10000,
+    /* Idle replicas acknowledge once a second, and lag is counted in whole seconds. */
+    SHORTEST_LAG_S = 2
+};
+
+static bool is_set(const struct facts *facts, enum redis_setting setting, const char *value)
+{
+    return strcmp(facts->settings[setting], value) == 0;
+}
+
+static void set(struct plan *plan, enum redis_setting setting, const char *value)
+{
+    if (!is_set(plan->facts, setting, value))
+        batch_add(plan->batch, "CONFIG", "SET", redis_setting_names[setting], value);
+}
+
+static void set_number(struct plan *plan, enum redis_setting setting, int64_t value)
+{
+    char text[NUMBER_SIZE];
+    text_format(text, sizeof text, "%lld", (long long)value);
+    set(plan, setting, text);
+}
+
+static bool nothing_planned(const struct plan *plan)
+{
+    return plan->batch->count == 0;
+}
+
+static void hold_writes(struct plan *plan)
+{
+    char span[NUMBER_SIZE];
+    text_format(span, sizeof span, "%lld",
+                (long long)plan->limits->node_timeout_ms * PAUSE_NODE_TIMEOUTS + PAUSE_MARGIN_MS);
+    batch_add(plan->batch, "CLIENT", "PAUSE", span, "WRITE");
+    plan->notes->pause = PAUSE_ON;
+    plan->notes->paused_at = plan->now;
+}
+
+static void release_writes(struct plan *plan)
+{
+    if (plan->notes->pause != PAUSE_OFF)
+        batch_add(plan->batch, "CLIENT", "UNPAUSE");
+    plan->notes->pause = PAUSE_OFF;
+}
+
+/* Many clients look for the primary again only when their connection closes. Held writes go with them. */
+static void end_sessions(struct plan *plan)
+{
+    batch_add(plan->batch, "CLIENT", "KILL", "TYPE", "normal");
+    batch_add(plan->batch, "CLIENT", "KILL", "TYPE", "pubsub");
+}
+
+static void stay_read_only(struct plan *plan)
+{
+    set(plan, SETTING_READ_ONLY, "yes");
+    users_admit(plan->batch, plan->facts, NULL, 0);
+    release_writes(plan);
+}
+
+void plan_fence(struct plan *plan)
+{
+    batch_add(plan->batch, "REPLICAOF", NOWHERE);
+    if (!plan->facts->replication.replica || plan->notes->promoting) {
+        end_sessions(plan);
+        batch_add(plan->batch, "CLIENT", "KILL", "TYPE", "replica");
+        plan->notes->deposed = true;
+    }
+    stay_read_only(plan);
+}
+
+static bool is_detached(const struct facts *facts)
+{
+    return facts->replication.replica && facts->replication.upstream_port == 0;
+}
+
+static bool detach(struct plan *plan)
+{
+    if (is_detached(plan->facts))
+        stay_read_only(plan);
+    else
+        plan_fence(plan);
+    return nothing_planned(plan);
+}
+
+static bool follows(const struct plan *plan, const char *host, uint16_t port, const struct login *login)
+{
+    const struct replication *replication = &plan->facts->replication;
+    /* Left alone, a replica tries again only once a second. */
+    bool idle = !replication->linked && !replication->copying && plan->notes->followed != plan->order->serial;
+    return replication->replica && !idle && replication->upstream_port == port &&
+           strcmp(replication->upstream_host, host) == 0 &&
+           is_set(plan->facts, SETTING_UPSTREAM_USER, login->user);
+}
+
+static void begin_following(struct plan *plan, const char *host, uint16_t port)
+{
+    char port_text[NUMBER_SIZE];
+    text_format(port_text, sizeof port_text, "%u", port);
+    batch_add(plan->batch, "REPLICAOF", host, port_text);
+    /* Those who came back before they had heard of the new primary. */
+    if (plan->notes->deposed)
+        end_sessions(plan);
+    plan->notes->deposed = false;
+    plan->notes->followed = plan->order->serial;
+}
+
+static bool follow(struct plan *plan)
+{
+    const struct order *order = plan->order;
+    char host[ADDRESS_SIZE];
+    uint16_t port;
+    if (!net_split(order->upstream.address, host, &port, &plan->problem)) {
+        detach(plan);
+        return error_wrap(&plan->problem, "cannot follow %s", order->upstream.name);
+    }
+    struct login login = login_derive(plan->secret, order->upstream.run_id, plan->self);
+    /* A live link keeps the user that it logged in as, so the user changes only while detached. */
+    if (follows(plan, host, port, &login))
+        stay_read_only(plan);
+    else
+        detach(plan);
+    set(plan, SETTING_UPSTREAM_USER, login.user);
+    set(plan, SETTING_UPSTREAM_PASSWORD, login.password);
+    if (plan->tls)
+        set(plan, SETTING_UPSTREAM_TLS, "yes");
+    if (nothing_planned(plan) && is_detached(plan->facts))
+        begin_following(plan, host, port);
+    return nothing_planned(plan);
+}
+
+static void admit_replicas(struct plan *plan)
+{
+    const struct guard *guard = &plan->order->guard;
+    struct login logins[SHARD_MEMBERS_MAX];
+    for (size_t i = 0; i < guard->count; i++)
+        logins[i] = login_derive(plan->secret, plan->order->run_id, guard->replicas[i].id);
+    users_forbid_acks(plan->batch, plan->facts);
+    users_admit(plan->batch, plan->facts, logins, guard->count);
+    set(plan, SETTING_SYNC_DELAY, "0");
+    /* Never 0, which would switch min-replicas-to-write off. */
+    int64_t lag_s = (plan->limits->max_lag_ms + 999) / 1000;
+    if (lag_s == 0)
+        set(plan, SETTING_MAX_LAG, UNREACHABLE_NUMBER);
+    else
+        set_number(plan, SETTING_MAX_LAG, lag_s > SHORTEST_LAG_S ? lag_s : SHORTEST_LAG_S);
+}
+
+/* The replicas of a primary that we adopt must each reconnect as their own user, and min-replicas-to-write
+ * would refuse writes in that moment. So it waits for them. WAIT is under the guard from the start. */
+static bool adopting(struct plan *plan)
+{
+    const struct facts *facts = plan->facts;
+    if (!plan->notes->adopting_until && !facts->replication.replica && facts->replication.replicas > 0 &&
+        !users_any_admitted(facts) && is_set(facts, SETTING_MIN_REPLICAS, "0"))
+        plan->notes->adopting_until = plan->now + plan->limits->node_timeout_ms;
+    return plan->notes->adopting_until && !facts->replication.replica &&
+           is_set(facts, SETTING_MIN_REPLICAS, "0");
+}
+
+static void promote(struct plan *plan)
+{
+    if (!plan->facts->replication.replica)
+        return;
+    batch_add(plan->batch, "REPLICAOF", "NO", "ONE");
+    plan->notes->promoting = true;
+    plan->notes->deposed = false;
+}
+
+static bool is_closed(const struct facts *facts)
+{
+    return is_set(facts, SETTING_MIN_REPLICAS, UNREACHABLE_NUMBER);
+}
+
+static bool lead(struct plan *plan)
+{
+    bool writable =
+        !plan->facts->replication.replica && !is_closed(plan->facts) && plan->notes->pause == PAUSE_OFF;
+    if (!writable && plan->now >= plan->order->lease_expiry)
+        return false;
+    bool lenient = adopting(plan);
+    admit_replicas(plan);
+    if (!lenient)
+        set_number(plan, SETTING_MIN_REPLICAS, plan->order->guard.acks);
+    if (nothing_planned(plan)) {
+        promote(plan);
+        release_writes(plan);
+    }
+    bool in_force = nothing_planned(plan);
+    if (in_force && plan->now >= plan->notes->adopting_until)
+        set_number(plan, SETTING_MIN_REPLICAS, plan->order->guard.acks);
+    return in_force;
+}
+
+/* A replica with no upstream refuses to be copied, so a donor too is a primary. The pause also keeps keys
+ * from expiring or being evicted. */
+static bool serve_without_writes(struct plan *plan)
+{
+    bool donor = plan->order->role == ROLE_DONOR;
+    if (plan->notes->pause != PAUSE_ON)
+        hold_writes(plan);
+    admit_replicas(plan);
+    if (donor && !is_closed(plan->facts)) {
+        set(plan, SETTING_MIN_REPLICAS, UNREACHABLE_NUMBER);
+        if (!plan->facts->replication.replica)
+            end_sessions(plan);
+    }
+    if (!donor)
+        set_number(plan, SETTING_MIN_REPLICAS, plan->order->guard.acks);
+    if (nothing_planned(plan))
+        promote(plan);
+    bool in_force = nothing_planned(plan);
+    if (in_force && plan->now - plan->notes->paused_at >= PAUSE_RENEWAL_MS)
+        hold_writes(plan);
+    return in_force;
+}
+
+/* A server that is loading refuses REPLICAOF, and a primary would take writes the moment it has finished. */
+static bool wait_for_load(struct plan *plan)
+{
+    if (!plan->facts->replication.replica && plan->order->role != ROLE_PRIMARY) {
+        set(plan, SETTING_MAX_LAG, UNREACHABLE_NUMBER);
+        set(plan, SETTING_MIN_REPLICAS, UNREACHABLE_NUMBER);
+    }
+    return false;
+}
+
+static void keep_up(struct plan *plan)
+{
+    struct notes *notes = plan->notes;
+    size_t before = plan->batch->count;
+    if (!notes->unsaving)
+        users_unsave(plan->batch, plan->facts, &notes->saves);
+    notes->unsaving = plan->batch->count > before;
+    notes->saves = plan->facts->saves;
+    if (plan->order->role == ROLE_REPLICA)
+        users_allow_acks(plan->batch, plan->facts);
+}
+
+bool plan_step(struct plan *plan)
+{
+    static bool (*const steps[])(struct plan *) = {
+        [ROLE_DETACHED] = detach,
+        [ROLE_REPLICA] = follow,
+        [ROLE_DONOR] = serve_without_writes,
+        [ROLE_QUIESCED] = serve_without_writes,
+        [ROLE_PRIMARY] = lead,
+    };
+    if (plan->order->role == ROLE_UNTOUCHED)
+        return true;
+    if (plan->facts->replication.loading)
+        return wait_for_load(plan);
+    if (!steps[plan->order->role](plan))
+        return false;
+    keep_up(plan);
+    return true;
+}
+
+enum role plan_observed_role(const struct facts *facts, const struct notes *notes)
+{
+    if (facts->replication.replica)
+        return is_detached(facts) && is_set(facts, SETTING_READ_ONLY, "yes") ? ROLE_DETACHED : ROLE_REPLICA;
+    if (notes->pause != PAUSE_ON)
+        return ROLE_PRIMARY;
+    return is_closed(facts) ? ROLE_DONOR : ROLE_QUIESCED;
+}
