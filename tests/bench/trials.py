@@ -37,6 +37,14 @@ def on_fresh_systems(make, trial, count, *, alone, batch=10, delay_ms=0):
     return [result for size in sizes for result in in_parallel(one, [threading.Barrier(size)] * size)]
 
 
+def on_each(systems, trial, count, **options):
+    """Pairs each title in `systems` with its results. They all run at once, so the trial must mostly wait."""
+    results = in_parallel(
+        lambda make: on_fresh_systems(make, trial, count, alone=False, **options), systems.values()
+    )
+    return zip(systems, results)
+
+
 @contextlib.contextmanager
 def failed_over(system, fault, **writer_options):
     """Yields the write outage in ms, with the fault still in force.

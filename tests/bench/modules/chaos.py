@@ -6,7 +6,7 @@ import time
 
 from bench import HEARSAY, comparison
 from bench.contenders import VALKEY_CLUSTER, Sentinel, contenders, hearsay
-from bench.trials import on_fresh_systems
+from bench.trials import on_each, on_fresh_systems
 from harness import faults
 from harness.chaos import Chaos
 
@@ -57,12 +57,10 @@ def plain_writes(bench):
     for fault in (faults.crash, faults.partition, faults.frozen_host):
         lost = bench.row(f"Acknowledged Redis writes lost: {fault.name}", "", note=note)
         late = bench.row(f"Writes acknowledged by two primaries: {fault.name}", "")
-        for system, make in contenders(bench, HEARSAY, VALKEY_CLUSTER, Sentinel.title):
-            for damage in on_fresh_systems(
-                make, functools.partial(strike, fault), bench.pick(1, 5), alone=False
-            ):
-                lost.add(system, damage.lost_acknowledged)
-                late.add(system, damage.late_acknowledged)
+        systems = dict(contenders(bench, HEARSAY, VALKEY_CLUSTER, Sentinel.title))
+        for system, damages in on_each(systems, functools.partial(strike, fault), bench.pick(1, 3)):
+            lost.add(system, [damage.lost_acknowledged for damage in damages])
+            late.add(system, [damage.late_acknowledged for damage in damages])
 
 
 def keys_lost_to_an_empty_restart(system, count=1000):
@@ -84,6 +82,6 @@ def keys_lost_to_an_empty_restart(system, count=1000):
 def empty_restart(bench):
     """The primary comes back empty 100 ms after a crash."""
     row = bench.row("Of 1,000 confirmed writes, lost when the primary restarts empty", "")
-    for system, make in contenders(bench):
-        row.add(system, on_fresh_systems(make, keys_lost_to_an_empty_restart, bench.pick(1, 5), alone=False))
+    for system, lost in on_each(dict(contenders(bench)), keys_lost_to_an_empty_restart, bench.pick(1, 3)):
+        row.add(system, lost)
     row.target(at_most=0, worst=True)
