@@ -48,7 +48,7 @@ struct rpc_method {
 };
 
 /* `service` is protobuf-c's (hearsay__v1__config_service__descriptor), of a file under proto/, which is all
- * that reflection needs. `methods` must outlast the server. A method left out is UNIMPLEMENTED. */
+ * that reflection needs. `methods` must outlast the server. A service may be registered in parts. */
 void rpc_register(struct rpc_server *server, const ProtobufCServiceDescriptor *service,
                   const struct rpc_method *methods, size_t method_count, void *context);
 
@@ -72,6 +72,9 @@ struct arena *rpc_arena(struct rpc_call *call);
 /* NEVER if the client set none. The transport ends the call then. */
 instant_ms rpc_deadline(const struct rpc_call *call);
 enum right rpc_right(const struct rpc_call *call);
+/* True from its end until `closed` runs. */
+bool rpc_has_ended(const struct rpc_call *call);
+const ProtobufCMessageDescriptor *rpc_reply_type(const struct rpc_call *call);
 
 /* Sends one message of a stream. A call whose backlog is past its limit, or has long stood still, is ended
  * as RESOURCE_EXHAUSTED. A service that has only its latest state to tell should wait for `drained`. */
@@ -90,3 +93,7 @@ struct rpc_packet *rpc_pack(const ProtobufCMessage *message);
 void rpc_send_packet(struct rpc_call *call, struct rpc_packet *packet);
 /* Gives up the maker's hold on it; the calls that are sending it have their own. NULL is allowed. */
 void rpc_packet_release(struct rpc_packet *packet);
+/* The message's encoding. */
+struct bytes rpc_packet_body(const struct rpc_packet *packet);
+/* Encodings of one type, end to end, which protobuf reads as their merger. */
+struct rpc_packet *rpc_packet_join(const struct bytes *bodies, size_t count);

@@ -1,0 +1,76 @@
+/* Keeps what clients cost within the limits: dead peers, stalled calls, connections and memory. */
+#include "rpc/transport/transport.h"
+
+static void sweep_call(struct rpc_call *call, const struct rpc_limits *limits)
+{
+    /* A call that is kept has a timer of its own. */
+    if (!call->hooks && call->admitted && call->deadline != NEVER)
+        call_check_deadline(call);
+    bool owed = request_is_incomplete(call);
+    if (!owed && !call->output.queue)
+        call->stalled_sweeps = 0;
+    else if (++call->stalled_sweeps > limits->stall_sweeps)
+        call_cut_off(call, owed ? "the request was left unfinished" : "the client reads too slowly");
+}
+
+static void sweep_connection(struct connection *connection, const struct rpc_limits *limits)
+{
+    connection->quiet_sweeps++;
+    if (connection->quiet_sweeps > (connection->greeted ? limits->silence_sweeps : limits->greeting_sweeps)) {
+        connection_doom(connection);
+    } else if (connection->greeted && connection->quiet_sweeps == limits->ping_sweeps) {
+        nghttp2_submit_ping(connection->session, NGHTTP2_FLAG_NONE, NULL);
+        connection_wake(connection);
+    }
+    for (struct rpc_call *call = connection->calls; call; call = call->next)
+        sweep_call(call, limits);
+}
+
+void upkeep_sweep(struct rpc_server *server)
+{
+    for (struct connection *connection = server->connections; connection; connection = connection->next)
+        sweep_connection(connection, &server->limits);
+}
+
+/* One that has shown no credential goes first, so that strangers cannot push out clients. */
+static bool is_idler(const struct connection *one, const struct connection *other)
+{
+    if (one->served != other->served)
+        return other->served;
+    return one->quiet_sweeps > other->quiet_sweeps;
+}
+
+bool upkeep_make_room(struct rpc_server *server)
+{
+    if (server->connection_count < server->limits.connections)
+        return true;
+    struct connection *idlest = NULL;
+    for (struct connection *connection = server->connections; connection; connection = connection->next) {
+        bool in_use = connection->calls && connection->served;
+        if (!connection->doomed && !in_use && (!idlest || is_idler(connection, idlest)))
+            idlest = connection;
+    }
+    if (!idlest)
+        return false;
+    connection_dismiss(idlest);
+    connection_doom(idlest);
+    return true;
+}
+
+static struct connection *greediest(const struct rpc_server *server)
+{
+    struct connection *most = server->connections;
+    for (struct connection *connection = server->connections; connection; connection = connection->next)
+        if (connection->held > most->held)
+            most = connection;
+    return most;
+}
+
+void upkeep_relieve(struct rpc_server *server)
+{
+    while (server->held > server->limits.held_size) {
+        for (struct rpc_call *call = greediest(server)->calls; call; call = call->next)
+            if (call->output.queue || call->input.capacity > 0)
+                call_cut_off(call, "this member holds too much for its clients, and most for this one");
+    }
+}
