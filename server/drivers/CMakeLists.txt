@@ -1,2 +1,5 @@
 add_subdirectory(process)
 add_subdirectory(redis)
+add_subdirectory(report)
+add_subdirectory(exec)
+add_subdirectory(app)

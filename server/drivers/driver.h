@@ -23,6 +23,12 @@ struct driver_limits {
     duration_ms max_lag_ms; /* 0: no bound */
 };
 
+/* The time between observations when nothing happens. */
+static inline duration_ms driver_interval_ms(const struct driver_limits *limits)
+{
+    return limits->node_timeout_ms >= 10 ? limits->node_timeout_ms / 10 : 1;
+}
+
 /* The first field of each driver's own state. */
 struct driver {
     const struct driver_operations *operations;

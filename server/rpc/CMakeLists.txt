@@ -1,5 +1,5 @@
 pkg_check_modules(RPC REQUIRED IMPORTED_TARGET GLOBAL libnghttp2 libxxhash)
-hearsay_library(rpc hearsay_hub hearsay_config hearsay_framing PkgConfig::RPC PkgConfig::OPENSSL)
+hearsay_library(rpc hearsay_app hearsay_hub hearsay_config hearsay_framing PkgConfig::RPC PkgConfig::OPENSSL)
 
 # Reflection serves protoc's description of every file but the bus's, comments included.
 set(proto_dir ${PROJECT_SOURCE_DIR}/proto)

@@ -7,14 +7,12 @@
 #include "drivers/redis/session.h"
 #include "drivers/redis/users.h"
 #include "hub/clock.h"
-#include "hub/hub.h"
 #include "hub/log.h"
+#include "hub/task.h"
 
-#include <event2/event.h>
 #include <stdlib.h>
 
 enum {
-    LOOKS_PER_TIMEOUT = 10,
     THOROUGH_LOOK_MS = 100,
     LOADING_LOOK_MS = 10,
     /* More than any order needs. Beyond it the server is not doing as told, and is asked at leisure. */
@@ -28,8 +26,8 @@ struct redis {
     struct order order;
     struct observation observation;
     struct session *session;
-    struct event *tick; /* ten times per node_timeout, whatever the server does */
-    struct event *soon; /* for a look in between */
+    struct task *tick; /* ten times per node_timeout, whatever the server does */
+    struct task *soon; /* for a look in between */
 
     uint64_t server_run_id;
     bool connected;
@@ -47,12 +45,6 @@ struct redis {
     duration_ms silent_ms;
     struct error trouble; /* why we have no facts */
 };
-
-static duration_ms tick_ms(const struct redis *redis)
-{
-    duration_ms share_ms = redis->limits.node_timeout_ms / LOOKS_PER_TIMEOUT;
-    return share_ms > 0 ? share_ms : 1;
-}
 
 static void publish(struct redis *redis)
 {
@@ -132,11 +124,10 @@ static void look_again_soon(struct redis *redis)
     else if (redis->order.watch_closely)
         delay_ms = 1;
     else if (redis->order.role == ROLE_REPLICA && !replication->linked &&
-             redis->link_wait_ms < tick_ms(redis))
+             redis->link_wait_ms < driver_interval_ms(&redis->limits))
         delay_ms = redis->link_wait_ms += 1 + redis->link_wait_ms / 4;
-    struct timeval delay = clock_span(delay_ms);
-    if (delay_ms < tick_ms(redis))
-        event_add(redis->soon, &delay);
+    if (delay_ms < driver_interval_ms(&redis->limits))
+        task_after(redis->soon, delay_ms);
 }
 
 /* A primary's pings move its offset while writes are held. They carry nothing for a replica to wait for. */
@@ -285,28 +276,25 @@ static void on_silence(struct redis *redis)
         lose_sight(redis, SERVICE_UNREACHABLE, cause);
     else if (redis->observation.state == SERVICE_DOWN && redis->silent_ms > 0)
         lose_sight(redis, SERVICE_UNKNOWN, "it does not answer yet"); /* nothing refuses us any more */
-    redis->silent_ms += tick_ms(redis);
+    redis->silent_ms += driver_interval_ms(&redis->limits);
     publish(redis);
 }
 
-static void on_tick(evutil_socket_t descriptor, short what, void *context)
+static void on_tick(void *context)
 {
-    (void)descriptor, (void)what;
     struct redis *redis = context;
-    struct timeval delay = clock_span(tick_ms(redis));
-    event_add(redis->tick, &delay);
+    task_after(redis->tick, driver_interval_ms(&redis->limits));
     redis->steps = 0;
     if (redis->silent_ms > 0 || !redis->connected) {
         on_silence(redis);
         return;
     }
-    redis->silent_ms = tick_ms(redis);
+    redis->silent_ms = driver_interval_ms(&redis->limits);
     advance(redis);
 }
 
-static void on_soon(evutil_socket_t descriptor, short what, void *context)
+static void on_soon(void *context)
 {
-    (void)descriptor, (void)what;
     advance(context);
 }
 
@@ -345,16 +333,15 @@ static void configure(struct driver *driver, const struct settings *settings,
     struct error error;
     if (!session_configure(redis->session, settings, &error))
         log_error("%s; the earlier settings for Redis stay in use", error.text);
-    struct timeval delay = clock_span(tick_ms(redis));
-    event_add(redis->tick, &delay);
+    task_after(redis->tick, driver_interval_ms(&redis->limits));
 }
 
 static void redis_free(struct driver *driver)
 {
     struct redis *redis = (struct redis *)driver;
     session_free(redis->session);
-    event_free(redis->tick);
-    event_free(redis->soon);
+    task_free(redis->tick);
+    task_free(redis->soon);
     facts_fini(&redis->facts);
     free(redis);
 }
@@ -368,10 +355,8 @@ struct driver *redis_driver_new(const struct driver_host *host, const struct set
     redis->driver.operations = &operations;
     redis->host = *host;
     redis->session = session_new(host->loop, &handlers, redis);
-    redis->tick = evtimer_new(host->loop, on_tick, redis);
-    redis->soon = evtimer_new(host->loop, on_soon, redis);
-    event_priority_set(redis->tick, PRIORITY_PROTOCOL);
-    event_priority_set(redis->soon, PRIORITY_PROTOCOL);
+    redis->tick = task_new(host->loop, on_tick, redis);
+    redis->soon = task_new(host->loop, on_soon, redis);
     login_derive("", 0, NOBODY); /* OpenSSL's first use takes milliseconds: not in a failover */
     if (session_configure(redis->session, settings, error))
         return &redis->driver;

@@ -5,9 +5,8 @@
 #include "drivers/redis/facts.h"
 #include "drivers/redis/link.h"
 #include "hub/clock.h"
-#include "hub/hub.h"
+#include "hub/task.h"
 
-#include <event2/event.h>
 #include <openssl/ssl.h>
 #include <string.h>
 
@@ -35,7 +34,7 @@ struct session {
     struct link *attempt;
     instant_ms attempted_at;
     int failures;
-    struct event *retry;
+    struct task *retry;
 };
 
 static void end_attempt(struct session *session)
@@ -48,11 +47,10 @@ static void end_attempt(struct session *session)
 
 static void retry_after(struct session *session, duration_ms delay_ms)
 {
-    struct timeval delay = clock_span(delay_ms);
     link_close(session->link);
     session->link = NULL;
     end_attempt(session);
-    event_add(session->retry, &delay);
+    task_after(session->retry, delay_ms);
 }
 
 static void lose(struct session *session, enum loss loss, const char *cause)
@@ -143,9 +141,8 @@ static void attempt(struct session *session)
         session->lookup = net_resolve(session->loop, session->address, on_resolved, session);
 }
 
-static void on_retry(evutil_socket_t descriptor, short what, void *context)
+static void on_retry(void *context)
 {
-    (void)descriptor, (void)what;
     attempt(context);
 }
 
@@ -153,8 +150,7 @@ struct session *session_new(struct event_base *loop, const struct session_handle
 {
     struct session *session = memory_new(1, sizeof *session);
     *session = (struct session){.loop = loop, .handlers = handlers, .context = context};
-    session->retry = evtimer_new(loop, on_retry, session);
-    event_priority_set(session->retry, PRIORITY_PROTOCOL);
+    session->retry = task_new(loop, on_retry, session);
     retry_after(session, 0);
     return session;
 }
@@ -171,7 +167,7 @@ void session_free(struct session *session)
 {
     end_attempt(session);
     link_close(session->link);
-    event_free(session->retry);
+    task_free(session->retry);
     forget_login(session);
     free(session);
 }

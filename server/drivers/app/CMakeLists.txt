@@ -1,0 +1,1 @@
+hearsay_library(app hearsay_hub hearsay_report)

@@ -1,0 +1,1 @@
+hearsay_library(exec hearsay_process hearsay_report)
