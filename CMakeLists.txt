@@ -29,6 +29,7 @@ include(server/nng.cmake)
 add_subdirectory(proto)
 
 add_subdirectory(server)
+add_subdirectory(config)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

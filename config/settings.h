@@ -7,8 +7,11 @@
 #include "core/cluster_config.h"
 #include "core/member.h"
 
+#define DEFAULT_GRPC_ADDRESS "127.0.0.1:7410"
+
 enum {
-    SETTINGS_SIZE_MAX = 8 * 1024 * 1024
+    SETTINGS_SIZE_MAX = 8 * 1024 * 1024,
+    SETTINGS_MEMBERS_MAX = 20000
 };
 
 /* `items` ends with NULL, so that a command is an argv. It is NULL itself when `count` is 0. */
@@ -75,6 +78,9 @@ struct shard_settings {
     const char *database;
     const char *bin_dir;
     struct hook_settings hooks;
+    /* A newcomer's file names the shard and has no entry for it. Only the committed configuration tells
+     * its driver. */
+    bool undeclared;
 };
 
 /* Addresses are host:port, with an IPv6 host in brackets; config/address.h takes them apart. */
@@ -85,6 +91,7 @@ struct member_settings {
     const char *http;
     const char *data_dir;
     const char *pgdata;
+    const char *config_file;
     struct tls_settings tls; /* replaces the cluster's, for a certificate per member */
 };
 
@@ -115,12 +122,12 @@ struct settings {
 /* Both return NULL if there is any error. `findings` gains every error and every piece of advice. */
 
 /* For the member `name`, with its secrets read. With a NULL name it checks the file for any member, and
- * reads no secret: a secret file that is missing on this host draws only advice. */
+ * a secret file that cannot be read on this host draws only advice. */
 struct settings *settings_load(const char *path, const char *name, struct findings *findings);
 /* Touches no file and no environment, so ${VAR} in a cluster-wide key is an error. The text may hold just the
  * cluster-wide keys. `label` stands for the file in findings. */
 struct settings *settings_parse(struct bytes text, const char *label, struct findings *findings);
 /* Advice on a configuration that is valid. The loader gives the same, with positions. */
 void config_advise(const struct cluster_config *config, struct findings *findings);
-/* Wipes the secrets. NULL is allowed. */
+/* Wipes the keys. NULL is allowed. */
 void settings_free(struct settings *settings);

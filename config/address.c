@@ -1,0 +1,87 @@
+#include "config/address.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define LABEL DIGITS "abcdefghijklmnopqrstuvwxyz-_."
+
+static bool only(const char *text, const char *allowed)
+{
+    return text[0] && text[strspn(text, allowed)] == '\0';
+}
+
+/* Rewrites it in its shortest form, so that equal addresses are equal text. A %scope keeps its case. */
+static bool tidy_ipv6(char *host, size_t size)
+{
+    char scope[NAME_SIZE];
+    char *end = strchrnul(host, '%');
+    text_copy(scope, sizeof scope, end);
+    *end = '\0';
+    struct in6_addr ip;
+    if (inet_pton(AF_INET6, host, &ip) != 1 ||
+        (scope[0] && !only(scope + 1, LABEL "ABCDEFGHIJKLMNOPQRSTUVWXYZ")))
+        return false;
+    inet_ntop(AF_INET6, &ip, host, (socklen_t)size);
+    text_append(host, size, "%s", scope);
+    return true;
+}
+
+static bool tidy_name_or_ipv4(char *host)
+{
+    for (char *letter = host; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    /* A resolver would take 10.0.1 and 10.0.0.010 for addresses that nobody meant. */
+    struct in_addr ip;
+    return only(host, DIGITS ".") ? inet_pton(AF_INET, host, &ip) == 1 : only(host, LABEL);
+}
+
+bool address_parse(struct host_port *address, const char *text, struct error *error)
+{
+    const char *colon = strrchr(text, ':');
+    if (strstr(text, "://"))
+        return error_set(error, "write host:port, with no scheme");
+    if (!colon || colon == text || strchr(colon, ']'))
+        return error_set(error, "write host:port, such as 10.0.0.1:7400");
+    unsigned long port = only(colon + 1, DIGITS) ? strtoul(colon + 1, NULL, 10) : 0;
+    if (port < 1 || port > UINT16_MAX)
+        return error_set(error, "a port is a number from 1 to 65535");
+    address->port = (uint16_t)port;
+
+    bool bracketed = text[0] == '[' && colon[-1] == ']';
+    size_t length = (size_t)(colon - text) - (bracketed ? 2 : 0);
+    if (length >= sizeof address->host)
+        return error_set(error, "the host name is too long");
+    *(char *)mempcpy(address->host, text + bracketed, length) = '\0';
+    if (!bracketed && strchr(address->host, ':'))
+        return error_set(error, "an IPv6 address goes in brackets, such as \"[fd00::1]:7400\"");
+    if (bracketed ? !tidy_ipv6(address->host, sizeof address->host) : !tidy_name_or_ipv4(address->host))
+        return error_set(error, "the host is neither an IP address nor a host name");
+    return true;
+}
+
+void address_format(char out[ADDRESS_SIZE], const struct host_port *address)
+{
+    text_format(out, ADDRESS_SIZE, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u", address->host,
+                address->port);
+}
+
+bool address_is_local(const char *text)
+{
+    struct host_port address;
+    struct error ignored;
+    if (strncmp(text, "unix:", 5) == 0)
+        return true;
+    if (!address_parse(&address, text, &ignored))
+        return false;
+    if (only(address.host, DIGITS "."))
+        return strncmp(address.host, "127.", 4) == 0;
+    return strcmp(address.host, "localhost") == 0 || strcmp(address.host, "::1") == 0;
+}
+
+bool address_is_wildcard(const struct host_port *address)
+{
+    return strcmp(address->host, "0.0.0.0") == 0 || strcmp(address->host, "::") == 0;
+}
