@@ -144,7 +144,7 @@ void link_take_ticket(struct link *link, const bus_greeting *from, const bus_tic
     link->greet_again = NULL;
 }
 
-bool link_send(struct link *link, const bus_batch *batch)
+bool link_send_batch(struct link *link, const bus_batch *batch)
 {
     return send_frame(link, frame_data(&link->setup.host->codec, &link->session, batch));
 }

@@ -69,7 +69,7 @@ void link_free(struct link *link);
 void link_greet(struct link *link);
 void link_take_ticket(struct link *link, const bus_greeting *from, const bus_ticket *ticket);
 /* Needs a ticket. False if the connection is backed up. */
-bool link_send(struct link *link, const bus_batch *batch);
+bool link_send_batch(struct link *link, const bus_batch *batch);
 /* Connects the survey socket to the same member, or disconnects it. */
 void link_set_surveyed(struct link *link, bool surveyed);
 

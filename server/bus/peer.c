@@ -184,7 +184,7 @@ static void on_lost(void *context, struct link *link, enum dial_news news)
 static void send_batch(struct peer *peer, const bus_batch *batch)
 {
     const struct session *session = &peer->current->session;
-    if (session->data_count == UINT32_MAX || !link_send(peer->current, batch))
+    if (session->data_count == UINT32_MAX || !link_send_batch(peer->current, batch))
         count_lost(peer, batch->n_messages);
     if (session->data_count >= COUNT_RENEW || session->survey_count >= COUNT_RENEW)
         peer_redial(peer, DIAL_TO_SEND);
