@@ -14,7 +14,7 @@ enum {
     NNG_HEADER_SIZE = 4,
     /* nng's own redial would wait out a black hole, and could not be told from a first dial. */
     NEVER_REDIAL_MS = 1 << 30,
-    URL_SIZE = IP_TEXT_SIZE + 16,
+    URL_SIZE = ADDRESS_SIZE + 8,
 };
 
 /* The top bit ends a raw survey's route. Nobody answers on the survey socket, so one ID serves for all. */
@@ -35,8 +35,7 @@ void sockets_limit_threads(void)
 static void format_url(char url[URL_SIZE], enum dial_kind kind, const struct endpoint *bus)
 {
     text_copy(url, URL_SIZE, scheme);
-    net_join(url + strlen(scheme), URL_SIZE - strlen(scheme), bus->ip,
-             (uint16_t)(bus->port + (kind == DIAL_SURVEY)));
+    net_join(url + strlen(scheme), bus->ip, (uint16_t)(bus->port + (kind == DIAL_SURVEY)));
 }
 
 static int errno_of(int status)

@@ -75,6 +75,6 @@ bool strangers_answer_at(struct strangers *strangers, const bus_envelope *envelo
         return false;
     /* A call to any loopback address comes from 127.0.0.1. */
     bool same_machine = is_ipv4_loopback(source_ip) && is_ipv4_loopback(host);
-    net_join(address, ADDRESS_SIZE, same_machine ? host : source_ip, port);
+    net_join(address, same_machine ? host : source_ip, port);
     return true;
 }

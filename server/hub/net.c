@@ -1,9 +1,10 @@
 #include "hub/net.h"
 
+#include "config/address.h"
+
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -13,21 +14,19 @@ static const char unix_prefix[] = "unix:";
 
 bool net_split(const char *address, char host[ADDRESS_SIZE], uint16_t *port, struct error *error)
 {
-    const char *colon = strrchr(address, ':');
-    char *end = NULL;
-    unsigned long number = colon ? strtoul(colon + 1, &end, 10) : 0;
-    if (number == 0 || number > UINT16_MAX || *end != '\0' || colon == address ||
-        colon - address >= ADDRESS_SIZE)
-        return error_set(error, "\"%s\" is not host:port", address);
-    int brackets = address[0] == '[' && colon[-1] == ']';
-    text_format(host, ADDRESS_SIZE, "%.*s", (int)(colon - address) - 2 * brackets, address + brackets);
-    *port = (uint16_t)number;
+    struct host_port parsed;
+    if (!address_parse(&parsed, address, error))
+        return error_wrap(error, "\"%s\" is not an address", address);
+    text_copy(host, ADDRESS_SIZE, parsed.host);
+    *port = parsed.port;
     return true;
 }
 
-void net_join(char *address, size_t size, const char *host, uint16_t port)
+void net_join(char address[ADDRESS_SIZE], const char *host, uint16_t port)
 {
-    text_format(address, size, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, port);
+    struct host_port parts = {.port = port};
+    text_copy(parts.host, sizeof parts.host, host);
+    address_format(address, &parts);
 }
 
 static void add_family(struct resolved *resolved, const struct addrinfo *list, int family, uint16_t port)

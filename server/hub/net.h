@@ -32,7 +32,7 @@ struct resolved {
 
 /* `host` gets no brackets. */
 bool net_split(const char *address, char host[ADDRESS_SIZE], uint16_t *port, struct error *error);
-void net_join(char *address, size_t size, const char *host, uint16_t port);
+void net_join(char address[ADDRESS_SIZE], const char *host, uint16_t port);
 
 /* Resolves off the loop. `done` runs once, at PRIORITY_PROTOCOL and never from inside this call, unless the
  * lookup is cancelled first. A numeric address is answered in the same loop turn. When the resolver fails

@@ -1,0 +1,1 @@
+hearsay_library(daemon hearsay_bus hearsay_config hearsay_drivers hearsay_rpc hearsay_store)
