@@ -61,18 +61,15 @@ static void tell_all(struct hub *hub, const struct update *update)
     }
 }
 
-static struct queued_change *take_change(struct hub *hub)
-{
-    struct queued_change *change = hub->changes;
-    if (change)
-        HASH_DEL(hub->changes, change);
-    return change;
-}
-
 static void publish_changes(struct hub *hub)
 {
-    for (struct queued_change *change; (change = take_change(hub)); free(change))
+    struct queued_change *change = hub->changes;
+    HASH_CLEAR(hh, hub->changes);
+    for (struct queued_change *next; change; change = next) {
+        next = change->hh.next;
         tell_all(hub, &(struct update){.kind = change->key.kind, .name = change->key.name});
+        free(change);
+    }
 }
 
 static void publish_history(struct hub *hub)
@@ -84,23 +81,33 @@ static void publish_history(struct hub *hub)
     }
 }
 
-static void publish_outcomes(struct hub *hub)
+static void publish_outcome(struct hub *hub, struct pending_command *pending)
 {
-    while (hub->answered) {
-        struct pending_command *pending = hub->answered;
-        DL_DELETE(hub->answered, pending);
-        pending->list = NULL;
-        pending->done(pending->context, &pending->outcome);
-        free(pending);
-    }
+    DL_DELETE(hub->answered, pending);
+    pending->list = NULL;
+    pending->done(pending->context, &pending->outcome);
+    free(pending);
 }
 
-/* Changes go first, so that what a caller reads after its command's answer is no older than that answer. */
+/* Changes go first, so that what a caller reads after its command's answer is no older than that answer. Any
+ * callback may give a command, and so add to all three. */
 static void on_publish(void *context)
 {
-    publish_changes(context);
-    publish_history(context);
-    publish_outcomes(context);
+    struct hub *hub = context;
+    do {
+        publish_changes(hub);
+        publish_history(hub);
+        if (hub->answered && !hub->changes)
+            publish_outcome(hub, hub->answered);
+    } while (hub->answered);
+}
+
+static void free_commands(struct pending_command *pending)
+{
+    for (struct pending_command *next; pending; pending = next) {
+        next = pending->next;
+        free(pending);
+    }
 }
 
 struct hub *hub_new(const struct hub_host *host)
@@ -114,14 +121,14 @@ struct hub *hub_new(const struct hub_host *host)
 
 void hub_free(struct hub *hub)
 {
-    while (hub->subscriptions)
-        hub_unsubscribe(hub->subscriptions);
-    while (hub->asked)
-        hub_abandon(hub->asked);
-    while (hub->answered)
-        hub_abandon(hub->answered);
-    while (hub->changes)
-        free(take_change(hub));
+    for (struct subscription *subscription = hub->subscriptions, *next; subscription; subscription = next) {
+        next = subscription->next;
+        free(subscription);
+    }
+    hub->subscriptions = NULL;
+    publish_changes(hub);
+    free_commands(hub->asked);
+    free_commands(hub->answered);
     history_fini(&hub->history);
     tallies_fini(&hub->tallies);
     task_free(hub->publish);

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+#include <uthash.h>
 #include <utlist.h>
 
 enum {
@@ -21,7 +22,6 @@ enum {
 };
 
 struct name {
-    struct name *prev, *next;
     char address[ADDRESS_SIZE];
     struct resolved known;
     struct resolved fresh;
@@ -29,6 +29,7 @@ struct name {
     int finished_fd;
     instant_ms asked_at;
     struct lookup *waiting;
+    UT_hash_handle hh;
 };
 
 struct lookup {
@@ -40,37 +41,30 @@ struct lookup {
     void *context;
 };
 
-/* Least recently used first. */
 static struct name *names;
-static size_t name_count;
 static size_t thread_count;
 
 static void forget_oldest_idle(void)
 {
-    struct name *name = names;
-    while (name && name->finished)
-        name = name->next;
-    if (name) {
-        DL_DELETE(names, name);
-        free(name);
-        name_count--;
+    for (struct name *name = names, *next; name; name = next) {
+        next = name->hh.next;
+        if (!name->finished) {
+            HASH_DEL(names, name);
+            free(name);
+            return;
+        }
     }
 }
 
 static struct name *use_name(const char *address)
 {
-    struct name *name = names;
-    while (name && strcmp(name->address, address) != 0)
-        name = name->next;
-    if (name) {
-        DL_DELETE(names, name);
-    } else {
-        if (++name_count > NAMES_MAX)
-            forget_oldest_idle();
+    struct name *name = NULL;
+    HASH_FIND_STR(names, address, name);
+    if (!name) {
         name = memory_new(1, sizeof *name);
         text_copy(name->address, sizeof name->address, address);
+        HASH_ADD_STR(names, address, name);
     }
-    DL_APPEND(names, name);
     return name;
 }
 
@@ -109,6 +103,8 @@ static void on_finished(void *context)
     if (name->fresh.count > 0 || name->known.count == 0)
         name->known = name->fresh;
     answer_waiting(name);
+    if (HASH_COUNT(names) > NAMES_MAX)
+        forget_oldest_idle();
 }
 
 static bool ask(struct event_base *loop, struct name *name)
