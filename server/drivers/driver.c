@@ -3,12 +3,14 @@
 #include "config/settings.h"
 #include "drivers/app/app.h"
 #include "drivers/exec/exec.h"
+#include "drivers/postgres/postgres.h"
 #include "drivers/redis/redis.h"
 
 typedef struct driver *driver_maker(const struct driver_host *, const struct settings *, struct error *);
 
 static driver_maker *const makers[] = {
     [DRIVER_REDIS] = redis_driver_new,
+    [DRIVER_POSTGRES] = postgres_driver_new,
     [DRIVER_EXEC] = exec_driver_new,
     [DRIVER_APP] = app_driver_new,
 };
@@ -16,8 +18,5 @@ static driver_maker *const makers[] = {
 struct driver *driver_new(const struct driver_host *host, const struct settings *settings,
                           struct error *error)
 {
-    driver_maker *make = makers[settings->shard->config.driver];
-    if (!make)
-        error_set(error, "this build lacks the shard's driver");
-    return make ? make(host, settings, error) : NULL;
+    return makers[settings->shard->config.driver](host, settings, error);
 }

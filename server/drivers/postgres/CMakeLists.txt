@@ -1,0 +1,2 @@
+pkg_check_modules(POSTGRES_DRIVER REQUIRED IMPORTED_TARGET GLOBAL libpq libxxhash)
+hearsay_library(postgres hearsay_process hearsay_config PkgConfig::POSTGRES_DRIVER)

@@ -1,0 +1,99 @@
+/* ROLE_PRIMARY and ROLE_QUIESCED. */
+#include "drivers/postgres/keeper.h"
+
+#include "hub/clock.h"
+#include "hub/log.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const char END_QUERIES[] =
+    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = "
+    "'client backend' AND state <> 'idle' AND pid <> pg_backend_pid()";
+
+bool lease_holds(const struct keeper *keeper)
+{
+    return clock_now() < keeper->brief.order.lease_expiry;
+}
+
+/* As pg_ctl does, but for its sleeps. */
+static void promote(struct keeper *keeper)
+{
+    struct path trigger = path_in(keeper->brief.options.pgdata, "promote");
+    if (!lease_holds(keeper) || waiter_overtaken(&keeper->waiter))
+        return;
+    int fd = open(trigger.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0) {
+        keeper_complain(keeper, "cannot write %s: %m", trigger.text);
+        return;
+    }
+    close(fd);
+    keeper->tenure.promoting = true;
+    postmaster_signal(&keeper->postmaster, SIGUSR1);
+    log_info("promoting PostgreSQL");
+}
+
+/* With standby.signal in place, no restart by anyone can bring this server back writable. */
+static bool secure(struct keeper *keeper, struct error *error)
+{
+    const char *pgdata = keeper->brief.options.pgdata;
+    if (keeper->tenure.promoting &&
+        !timeline_sign(pgdata, keeper->look.timeline, keeper->brief.order.epoch, error))
+        return false;
+    keeper->tenure.promoting = false;
+    keeper->led = true;
+    return pgdata_set_standby(pgdata, true, error);
+}
+
+void lead(struct keeper *keeper)
+{
+    struct error error;
+    if (!settle(keeper, NULL))
+        return;
+    if (keeper->brief.order.guard.acks > 0 && !keeper->tenure.commits_wait) {
+        keeper->hurry = true;
+    } else if (keeper->look.standby) {
+        if (!keeper->tenure.promoting)
+            promote(keeper);
+        else if (keeper->look.blocked) /* Replay would wait for max_standby_streaming_delay. */
+            session_run(&keeper->session, END_QUERIES, NULL);
+        keeper->hurry = true;
+    } else if (secure(keeper, &error)) {
+        keeper_obeyed(keeper, ROLE_PRIMARY);
+        slots_keep(keeper);
+    } else {
+        keeper_complain(keeper, "%s", error.text);
+    }
+}
+
+/* A fast shutdown ends every session, sends the standbys all the WAL, and leaves nothing to rewind. */
+void quiesce(struct keeper *keeper)
+{
+    const struct driver_limits *limits = &keeper->brief.options.limits;
+    /* What is flushed now, while clients still write, the shutdown need not flush during the outage. */
+    keeper->session.timeout_ms = limits->node_timeout_ms / 2;
+    session_run(&keeper->session, "CHECKPOINT", NULL);
+    keeper->hurry = true;
+    if (waiter_overtaken(&keeper->waiter))
+        return;
+    log_info("shutting PostgreSQL down for a switchover");
+    session_close(&keeper->session);
+    keeper->hold = HOLD_QUIESCED;
+    postmaster_signal(&keeper->postmaster, SIGINT);
+}
+
+bool report_quiesced(struct keeper *keeper)
+{
+    const struct control *control = &keeper->control;
+    if (control->state != CONTROL_SHUT_DOWN)
+        return false;
+    keeper->report.state = SERVICE_UP;
+    keeper->report.role = ROLE_QUIESCED;
+    /* The shutdown's own record is the last, and whoever has its first byte has every commit. */
+    keeper->report.position =
+        lineage_position(&keeper->lineage, control->system_identifier, control->checkpoint + 1);
+    if (keeper_role(keeper) == ROLE_QUIESCED)
+        keeper_obeyed(keeper, ROLE_QUIESCED);
+    return true;
+}

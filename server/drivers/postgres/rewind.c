@@ -1,0 +1,157 @@
+/* Takes a standby that has diverged back onto its upstream's timeline. */
+#include "drivers/postgres/tool.h"
+#include "drivers/postgres/upstream.h"
+
+#include "core/base/memory.h"
+#include "hub/clock.h"
+#include "hub/log.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+
+/* In data_dir, for as long as pgdata is neither the old data nor the new. */
+static const char REWINDING[] = "postgres.rewinding";
+
+enum {
+    CHECKPOINT_PATIENCE_MS = 30 * 60 * 1000,
+    REWINDS_MAX = 2
+};
+
+/* pg_rewind reads the timeline from the control file, which learns of a promotion at the next checkpoint. */
+static const char CHECKPOINT_IS_STALE[] =
+    "SELECT lpad(upper(to_hex(timeline_id)), 8, '0') <> left(pg_walfile_name(pg_current_wal_lsn()), 8)"
+    " FROM pg_control_checkpoint()";
+
+/* What pg_rewind would replace with the source's, though it belongs to this host. */
+struct own_files {
+    size_t count;
+    struct dirent **names;
+    char **texts;
+};
+
+static int is_own(const struct dirent *entry)
+{
+    return entry->d_type != DT_LNK &&
+           fnmatch("*.@(conf|opts|crt|key|pem|crl)", entry->d_name, FNM_EXTMATCH) == 0;
+}
+
+static struct own_files save(const char *pgdata)
+{
+    struct own_files files = {0};
+    int count = scandir(pgdata, &files.names, is_own, NULL);
+    files.count = count > 0 ? (size_t)count : 0;
+    files.texts = memory_new(files.count + 1, sizeof *files.texts);
+    for (size_t i = 0; i < files.count; i++)
+        files.texts[i] = file_read(pgdata, files.names[i]->d_name);
+    return files;
+}
+
+static bool restore(const struct own_files *files, const char *pgdata, struct error *error)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (files->texts[i] && !file_write(pgdata, files->names[i]->d_name, files->texts[i], error))
+            return false;
+    return true;
+}
+
+static void discard(struct own_files *files)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        free(files->names[i]);
+        free(files->texts[i]);
+    }
+    free(files->names);
+    free(files->texts);
+}
+
+bool advise_clone(const struct keeper *keeper, struct error *error)
+{
+    const char *pgdata = keeper->brief.options.pgdata;
+    struct error cause = *error;
+    /* The advice must not be what is cut off. */
+    return error_set(error, "%.200s. To keep the old data and clone afresh: mv -T %s %s.old", cause.text,
+                     pgdata, pgdata);
+}
+
+bool rewind_was_cut_short(const struct keeper *keeper)
+{
+    return file_exists(keeper->brief.options.data_dir, REWINDING);
+}
+
+void rewind_forget(const struct keeper *keeper)
+{
+    struct error error;
+    if (!file_remove(keeper->brief.options.data_dir, REWINDING, &error))
+        log_warning("%s", error.text);
+}
+
+static bool await_checkpoint(struct keeper *keeper, struct error *error)
+{
+    struct session session;
+    if (!upstream_open_primary(keeper, &session, error))
+        return false;
+    keeper_announce(keeper, "waiting for a checkpoint on %s, to rewind", keeper->brief.order.upstream.name);
+    session.timeout_ms = CHECKPOINT_PATIENCE_MS;
+    char stale[NAME_SIZE];
+    bool done = session_value(&session, CHECKPOINT_IS_STALE, 0, stale, sizeof stale) &&
+                (*stale != 't' || session_run(&session, "SET statement_timeout = 0; CHECKPOINT", NULL));
+    session_close(&session);
+    return done ||
+           error_set(error, "no checkpoint on %s: %s", keeper->brief.order.upstream.name, session.error.text);
+}
+
+static bool shut_down(struct keeper *keeper, struct error *error)
+{
+    /* Only a shutdown with no restartpoint to make records how far replay got, which pg_rewind goes by. */
+    session_run(&keeper->session, "CHECKPOINT", NULL);
+    if (waiter_overtaken(&keeper->waiter) || postmaster_exited(&keeper->postmaster, 0))
+        return error_set(error, "the rewind was interrupted");
+    keeper->hold = HOLD_RESTART;
+    postmaster_signal(&keeper->postmaster, SIGINT);
+    if (!waiter_await(&keeper->waiter, keeper->postmaster.fd, POLLIN, clock_now() + CHECKPOINT_PATIENCE_MS,
+                      0))
+        return error_set(error, "the rewind was interrupted");
+    run_release(keeper);
+    return true;
+}
+
+static bool run_pg_rewind(struct keeper *keeper, struct error *error)
+{
+    const struct options *options = &keeper->brief.options;
+    struct conninfo conninfo = options_conninfo(options, &keeper->brief.upstream, PURPOSE_SQL);
+    char activity[TEXT_SIZE];
+    text_format(activity, sizeof activity, "rewinding to %s", keeper->brief.order.upstream.name);
+    struct tool rewind = {.arguments = {"pg_rewind", "--target-pgdata", options->pgdata, "--source-server",
+                                        conninfo.text, "--progress", "--no-ensure-shutdown"},
+                          .activity = activity,
+                          .must_finish = true,
+                          .landmark = "need to copy"}; /* its last words before it first writes */
+    if (!file_write(options->data_dir, REWINDING, "", error))
+        return false;
+    struct own_files files = save(options->pgdata);
+    bool rewound = tool_run(keeper, &rewind, error) && restore(&files, options->pgdata, error) &&
+                   pgdata_set_standby(options->pgdata, true, error);
+    discard(&files);
+    if (rewound || !rewind.passed_landmark)
+        rewind_forget(keeper);
+    return rewound || advise_clone(keeper, error);
+}
+
+bool rewind_standby(struct keeper *keeper, struct error *error)
+{
+    struct following *following = &keeper->following;
+    if (!keeper->look.rewindable || following->rewinds >= REWINDS_MAX) {
+        error_set(error, "this server has diverged from %s, and %s", following->upstream.name,
+                  keeper->look.rewindable ? "pg_rewind did not mend that"
+                                          : "cannot be rewound without wal_log_hints and full_page_writes");
+        return advise_clone(keeper, error);
+    }
+    if (!await_checkpoint(keeper, error) || !shut_down(keeper, error) || !run_pg_rewind(keeper, error))
+        return false;
+    following->rewinds++;
+    run_start(keeper, waiter_overtaken(&keeper->waiter) ? &NO_SOURCE : &following->source);
+    return true;
+}

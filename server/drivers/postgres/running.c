@@ -1,0 +1,182 @@
+/* A round with a postmaster. */
+#include "drivers/postgres/keeper.h"
+
+#include "hub/log.h"
+
+static enum stage stage_of(const struct keeper *keeper)
+{
+    struct lock_file lock = pgdata_lock_file(keeper->brief.options.pgdata);
+    return lock.pid == keeper->postmaster.pid ? lock.stage : STAGE_STARTING;
+}
+
+/* From the files alone, so that a server that hangs or refuses us is fenced as fast as any. */
+static bool may_take_writes(const struct keeper *keeper, enum stage stage)
+{
+    uint32_t state = keeper->control.state;
+    bool recovering = state == CONTROL_IN_CRASH_RECOVERY || state == CONTROL_IN_ARCHIVE_RECOVERY ||
+                      state == CONTROL_SHUT_DOWN_IN_RECOVERY;
+    return keeper->tenure.was_primary || keeper->tenure.promoting ||
+           !file_exists(keeper->brief.options.pgdata, STANDBY_SIGNAL) ||
+           (stage != STAGE_STARTING && !recovering);
+}
+
+/* No setting makes a primary read-only for every session, and any gentler shutdown waits for something. */
+static void stop_at_once(struct keeper *keeper, enum hold hold, const char *reason)
+{
+    postmaster_kill(&keeper->postmaster);
+    if (keeper->hold == HOLD_NONE)
+        log_info("stopping PostgreSQL at once: %s", reason);
+    keeper->hold = hold;
+    keeper->hurry = true;
+}
+
+static enum contact connect_locally(struct keeper *keeper)
+{
+    struct session *session = &keeper->session;
+    enum contact contact = session_open(session, &keeper->brief.options, &keeper->brief.local, PURPOSE_SQL);
+    if (contact != CONTACT_MADE)
+        return contact;
+    bool ours = postmaster_has_child(&keeper->postmaster, PQbackendPID(session->connection)) ||
+                error_set(&session->error, "it is not the server that runs in pgdata %s",
+                          keeper->brief.options.pgdata);
+    keeper->address_proved = keeper->address_proved || ours;
+    if (ours && look_prepare(session))
+        return CONTACT_MADE;
+    contact = session->connection ? CONTACT_DENIED : CONTACT_SILENT;
+    session_close(session);
+    return contact;
+}
+
+static enum contact take_look(struct keeper *keeper, enum stage stage)
+{
+    if (stage != STAGE_READY) {
+        /* A smart shutdown would wait for our session. */
+        session_close(&keeper->session);
+        error_set(&keeper->session.error, "it is %s", stage == STAGE_STARTING ? "starting" : "shutting down");
+        return stage == STAGE_STARTING ? CONTACT_NOT_READY : CONTACT_SILENT;
+    }
+    enum contact contact = keeper->session.connection ? CONTACT_MADE : connect_locally(keeper);
+    if (contact != CONTACT_MADE || look_take(&keeper->look, &keeper->session))
+        return contact;
+    session_close(&keeper->session);
+    return CONTACT_SILENT;
+}
+
+/* Reporting nothing leaves it to service_timeout. */
+static void tend_unseen(struct keeper *keeper, enum contact contact)
+{
+    enum role role = keeper_role(keeper);
+    struct error error;
+    keeper_complain(keeper, "PostgreSQL at %s: %s", keeper->brief.local.address, keeper->session.error.text);
+    keeper->hurry = contact != CONTACT_DENIED && contact != CONTACT_NO_LISTENER;
+    if (contact == CONTACT_NOT_READY && !keeper->tenure.opening)
+        keeper->report.state = SERVICE_BUSY;
+    else if (!keeper->hurry && !keeper->tenure.seen)
+        keeper->report.state = SERVICE_UNREACHABLE;
+    if (role == ROLE_REPLICA && contact == CONTACT_NOT_READY)
+        follow_unseen(keeper);
+    else if (role == ROLE_DETACHED && !settle_file(keeper, &NO_SOURCE, &error))
+        keeper_complain(keeper, "%s", error.text);
+}
+
+static bool describe(struct keeper *keeper)
+{
+    const struct look *look = &keeper->look;
+    const char *pgdata = keeper->brief.options.pgdata;
+    struct observation *report = &keeper->report;
+    /* Just after a restart, a standby holds more WAL than either number shows. */
+    if (look->standby && !look->received && !look->starved) {
+        keeper->report.state = SERVICE_BUSY;
+        keeper_complain(keeper, "PostgreSQL is replaying its WAL");
+        keeper->hurry = true;
+        return false;
+    }
+    uint64_t offset = look->received > look->applied ? look->received : look->applied;
+    if (look->timeline ? !lineage_load(&keeper->lineage, pgdata, look->timeline)
+                       : !lineage_find(&keeper->lineage, pgdata, offset, look->segment_size)) {
+        keeper_complain(keeper, "cannot tell the timeline from the files in %s/pg_wal", pgdata);
+        return false;
+    }
+    report->state = SERVICE_UP;
+    report->position = lineage_position(&keeper->lineage, keeper->control.system_identifier, offset);
+    if (!look->standby)
+        report->role = ROLE_PRIMARY;
+    else if (*look->conninfo || look->receiver)
+        report->role = ROLE_REPLICA;
+    if (!look->rewindable)
+        keeper_complain(keeper, "after a failover this server could not be rewound; turn on wal_log_hints "
+                                "and full_page_writes, and restart it");
+    return true;
+}
+
+static void leave_alone(struct keeper *keeper)
+{
+    struct error error;
+    if (keeper->brief.order.role != ROLE_UNTOUCHED)
+        return;
+    keeper->report.linked = keeper->look.streaming;
+    keeper->report.obeyed = keeper->brief.order.serial;
+    /* While the shard is paused, the operator's restart of a primary should give a primary. */
+    if (keeper->led && !keeper->look.standby &&
+        !pgdata_set_standby(keeper->brief.options.pgdata, false, &error))
+        keeper_complain(keeper, "%s", error.text);
+    keeper->led = false;
+}
+
+static void tend_seen(struct keeper *keeper)
+{
+    keeper->tenure.seen = true;
+    keeper->tenure.opening = false;
+    keeper->tenure.was_primary = !keeper->look.standby;
+    keeper->start_problem.text[0] = '\0';
+    enum role role = keeper_role(keeper);
+    if (!describe(keeper))
+        return;
+    if (role == ROLE_UNTOUCHED)
+        leave_alone(keeper);
+    else if (role == ROLE_PRIMARY)
+        lead(keeper);
+    else if (!keeper->look.standby && role == ROLE_QUIESCED)
+        quiesce(keeper);
+    else if (!keeper->look.standby)
+        stop_at_once(keeper, HOLD_RESTART, "it was promoted by someone else");
+    else if (role == ROLE_REPLICA)
+        follow(keeper);
+    else
+        detach(keeper, role == ROLE_DONOR ? ROLE_DONOR : ROLE_DETACHED);
+}
+
+/* The postmaster lingers until every standby has confirmed the last record, which a frozen one never does. */
+static void tend_quiescing(struct keeper *keeper)
+{
+    bool finished = report_quiesced(keeper);
+    keeper->hurry = !finished;
+    if (finished && keeper_role(keeper) == ROLE_PRIMARY)
+        stop_at_once(keeper, HOLD_QUIESCED, "it is to take writes again");
+}
+
+void tend_running(struct keeper *keeper)
+{
+    enum role role = keeper_role(keeper);
+    enum stage stage = stage_of(keeper);
+    bool must_not_write = role == ROLE_DETACHED || role == ROLE_REPLICA || role == ROLE_DONOR;
+    if (role != ROLE_UNTOUCHED && postmaster_moved(&keeper->postmaster, keeper->brief.options.pgdata)) {
+        stop_at_once(keeper, HOLD_NONE, "its pgdata was moved away");
+    } else if (must_not_write && may_take_writes(keeper, stage)) {
+        stop_at_once(keeper, HOLD_RESTART, "it must take no more writes");
+    } else if (keeper->hold == HOLD_QUIESCED) {
+        tend_quiescing(keeper);
+    } else {
+        enum contact contact = take_look(keeper, stage);
+        /* When one backend crashes, the postmaster ends all the others and recovers. */
+        bool recovering = contact == CONTACT_MADE
+                              ? keeper->look.standby
+                              : contact == CONTACT_NOT_READY && stage_of(keeper) == STAGE_READY;
+        if (keeper->tenure.was_primary && recovering)
+            run_renew(keeper);
+        if (contact == CONTACT_MADE)
+            tend_seen(keeper);
+        else
+            tend_unseen(keeper, contact);
+    }
+}
