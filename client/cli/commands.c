@@ -1,0 +1,84 @@
+/* Parsing, help, the man page and shell completion all come from these tables. */
+#include "client/cli/commands.h"
+
+#include <hearsay/client.h>
+
+#define OPTIONS(...) ((const struct option_spec[]){__VA_ARGS__, {0}})
+#define VALUE(name, value, help) \
+    {                            \
+        name, value, help, NULL  \
+    }
+#define SWITCH(name, help) VALUE(name, NULL, help)
+
+const struct option_spec common_options[] = {
+    {"addr", "ADDR", "host:port or unix:PATH, or several with commas; default " HEARSAY_DEFAULT_ADDRESS,
+     "HEARSAY_ADDR"},
+    SWITCH("json", "Print each reply as one line of JSON"),
+    {"timeout", "DURATION", "Give up after so long, such as 500ms or 10s", "HEARSAY_TIMEOUT"},
+    SWITCH("wait", "Keep trying until a member answers"),
+    {"ca-file", "FILE", "Use TLS, and trust this authority", "HEARSAY_CA_FILE"},
+    {"cert-file", "FILE", "The client certificate", "HEARSAY_CERT_FILE"},
+    {"key-file", "FILE", "The client certificate's key", "HEARSAY_KEY_FILE"},
+    {"server-name", "NAME", "The name in the member's certificate, if not its host", "HEARSAY_SERVER_NAME"},
+    {"token-file", "FILE", "Holds the token; HEARSAY_TOKEN can hold it instead", "HEARSAY_TOKEN_FILE"},
+    SWITCH("help", "Show how a command is used"),
+    SWITCH("version", "Print the version"),
+    {0},
+};
+
+const struct command_spec commands[] = {
+    {"status", "", "Show what is wrong, and what to run next", command_status,
+     OPTIONS(SWITCH("all", "Do not shorten long lists"),
+             SWITCH("check", "Exit with status 1 if anything is wrong"))},
+    {"members", "", "List the members", command_members,
+     OPTIONS(VALUE("health", "alive|pfail|fail", "Only those in this health; may be repeated"),
+             VALUE("shard", "SHARD", "Only this shard's"),
+             VALUE("tag", "KEY[=VALUE]", "Only those with this tag; may be repeated"),
+             SWITCH("follow", "Go on printing each change"))},
+    {"shards", "[SHARD...]", "List the shards, or the servers of those named", command_shards,
+     OPTIONS(SWITCH("follow", "Go on printing each change"))},
+    {"election", "[SHARD]", "Show a shard's current or last election", command_election, NULL},
+    {"events", "", "Print a member's event history", command_events,
+     OPTIONS(SWITCH("follow", "Go on printing new events"), VALUE("last", "N", "Only the last N"),
+             VALUE("since", "DURATION", "Only those of the last 10m, say"),
+             VALUE("shard", "SHARD", "Only this shard's"), VALUE("member", "NAME", "Only this member's"),
+             VALUE("kind", "KIND", "Only this kind, such as primary_changed; may be repeated"))},
+    {"locate", "KEY", "Find a key's slot, shard and primary", command_locate, NULL},
+    {"check-write", "[SHARD]", "Exit with status 0 if a write is safe now", command_check_write, NULL},
+
+    {"switchover", "SHARD", "Move the primary role, and lose no write", command_switchover,
+     OPTIONS(VALUE("to", "NAME", "The new primary; default the best replica"),
+             VALUE("catch-up", "DURATION", "How long writes may be held for it to catch up"))},
+    {"failover", "SHARD", "Elect a member even if it is not in sync", command_failover,
+     OPTIONS(VALUE("to", "NAME", "The new primary; required"),
+             SWITCH("force", "Accept that confirmed writes may be lost; required"))},
+    {"pause", "SHARD", "Keep Hearsay's hands off a shard's servers", command_pause, NULL},
+    {"resume", "SHARD", "End a pause", command_resume, NULL},
+    {"recover", "", "Replace a voter majority that is gone for good", command_recover, NULL},
+
+    {"join", "ADDR", "Have this member join the cluster at a bus address", command_join, NULL},
+    {"leave", "", "Have this member hand over and leave for good", command_leave, NULL},
+    {"forget", "NAME", "Remove a member for good", command_forget, NULL},
+    {"tag", "[KEY=VALUE...]", "Set or remove a member's tags", command_tag,
+     OPTIONS(VALUE("remove", "KEY", "Remove this tag; may be repeated"),
+             VALUE("member", "NAME", "The member to tag; default the one that answers"))},
+
+    {"config check", "FILE", "Check a cluster file, with no daemon", command_config_check,
+     OPTIONS(VALUE("name", "NAME", "Also read the secrets that this member needs"))},
+    {"config get", "", "Print the configuration in force", command_config_get, NULL},
+    {"config diff", "FILE", "Show what applying a file would change", command_config_diff, NULL},
+    {"config apply", "FILE", "Commit a file's cluster-wide settings", command_config_apply,
+     OPTIONS(SWITCH("dry-run", "Change nothing"),
+             VALUE("base-version", "N", "Refuse unless this is the version in force"))},
+    {"config schema", "", "Print the file's JSON Schema, for editors", command_config_schema, NULL},
+
+    {"init", "[DIRECTORY]", "Write a commented cluster.yaml and a cluster.key", command_init, NULL},
+    {"keygen", "", "Print a new cluster key", command_keygen, NULL},
+    {"demo", "", "Fail over three real servers on this machine", command_demo,
+     OPTIONS(VALUE("driver", "redis|postgres", "The kind of server; default redis"))},
+    {"completion", "bash|zsh", "Print a shell's completion script", command_completion, NULL},
+    {"manual", "", "Print the man page", command_manual, NULL},
+    {"version", "", "Print the version", command_version, NULL},
+    {"help", "[COMMAND...]", "List the commands, or show how one is used", command_help, NULL},
+    {0},
+};
