@@ -30,6 +30,7 @@ add_subdirectory(proto)
 
 add_subdirectory(server)
 add_subdirectory(config)
+add_subdirectory(client)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)
