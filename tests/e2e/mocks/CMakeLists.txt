@@ -3,3 +3,7 @@ foreach(name resolver older_nng)
   add_library(mock_${name} MODULE ${name}.c)
   target_link_libraries(mock_${name} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
+
+add_executable(driver_host driver_host.c)
+target_link_libraries(driver_host PRIVATE hearsay_config hearsay_exec hearsay_redis)
+set_target_properties(driver_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

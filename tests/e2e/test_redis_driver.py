@@ -1,0 +1,346 @@
+"""The Redis driver keeps its contract with the core, on real servers."""
+
+import functools
+import itertools
+import os
+import signal
+import socket
+
+import psutil
+import pytest
+import redis
+
+from harness import Authority, Cluster, Redis, Valkey, holds_for, run, wait_until
+from harness.driver import Driver, Role, State
+
+on_both = pytest.mark.parametrize("server", [Redis, Valkey])
+
+
+def start(sandbox, server=Redis, names="a", shard=None, **options):
+    """Stock servers, their drivers, and no order yet."""
+    # Valkey notices only once a second that a copy has reached its disk.
+    defaults = {"repl_diskless_sync_delay": 5, "repl_diskless_load": "swapdb"}
+    service = functools.partial(server, **defaults | options)
+    shards = {"cache": {"service_timeout": "20s"} | (shard or {})}
+    cluster = Cluster(sandbox, names, service=service, node_timeout="200ms", shards=shards)
+    cluster.write_config()
+    return [Driver(member) for member in cluster.start_services()]
+
+
+def replicate(primary, *replicas, acks=1):
+    for driver in (primary, *replicas):
+        driver.sees(state=State.UP)
+    primary.order(Role.PRIMARY, replicas=replicas, acks=acks)
+    for replica in replicas:
+        replica.order(Role.REPLICA, primary)
+        replica.sees(linked=True)
+    if replicas:
+        wait_until(lambda: confirmed(primary, "key", len(replicas)), ignore=redis.RedisError)
+    return primary, *replicas
+
+
+def confirmed(driver, key, acks=1, timeout_ms=100):
+    batch = driver.service.client.pipeline(transaction=False)
+    return batch.set(key, "value").execute_command("WAIT", acks, timeout_ms).execute()[1] >= acks
+
+
+def full_syncs(driver):
+    return wait_until(lambda: driver.service.info("stats"))["sync_full"]
+
+
+def connect(driver, commands=b""):
+    client = socket.create_connection((driver.service.host.ip, driver.service.port), 30)
+    driver.service.sandbox.defer(client.close)
+    client.sendall(b"PING\r\n")
+    assert client.recv(99) == b"+PONG\r\n"
+    client.sendall(commands)
+    return client
+
+
+def refuses_to_sync(replica):
+    """Makes it reconnect now, as it would within a second."""
+    info = wait_until(replica.service.info)
+    replica.service.client.execute_command("REPLICAOF", "127.0.0.1", 0)
+    replica.service.client.execute_command("REPLICAOF", info["master_host"], info["master_port"])
+    replica.service.process.wait_for_log("Unable to AUTH")
+    return replica.service.client.exists("key")
+
+
+@on_both
+def test_a_failover_keeps_the_data_and_needs_no_full_copy(sandbox, server):
+    a, b, c = replicate(*start(sandbox, server, "abc"))
+    a.service.kill()
+    assert a.sees(state=State.DOWN).obeyed == 0
+    final = b.order(Role.DETACHED)
+    assert (final.role, final.blank, final.linked) == (Role.DETACHED, False, False)
+    assert c.order(Role.DETACHED).history == final.history
+    with pytest.raises(redis.ReadOnlyError):
+        b.service.client.set("key", "other")
+
+    promoted = b.order(Role.PRIMARY, replicas=[c], acks=1)
+    assert (promoted.parent, promoted.fork) == (final.history, final.offset)
+    with pytest.raises(redis.ResponseError, match="NOREPLICAS"):
+        b.service.client.set("key", "other")
+    c.order(Role.REPLICA, b)
+    c.sees(linked=True, history=promoted.history)
+    assert confirmed(b, "later", timeout_ms=0)
+    assert c.service.client.exists("key", "later") == 2
+    assert full_syncs(b) == 0
+
+
+@on_both
+def test_a_switchover_runs_no_held_write(sandbox, server):
+    a, b = replicate(*start(sandbox, server, "ab", repl_ping_replica_period=1))
+    final = a.order(Role.QUIESCED, replicas=[b], acks=1)
+    writer, subscriber = connect(a, b"SET held 1\r\n"), connect(a, b"SUBSCRIBE news\r\n")
+    assert b"subscribe" in subscriber.recv(99)
+    wait_until(lambda: b.seen.offset > final.offset, "a ping")
+    assert a.order(Role.QUIESCED, replicas=[b], acks=1).offset == final.offset
+
+    a.order(Role.DETACHED)
+    assert writer.recv(99) == subscriber.recv(99) == b""
+    b.order(Role.PRIMARY, replicas=[a], acks=1)
+    a.order(Role.REPLICA, b)
+    assert a.sees(linked=True) and confirmed(b, "later", timeout_ms=0)
+    assert full_syncs(b) == 0
+    assert not b.service.client.exists("held")
+
+
+def test_a_new_sidecar_resumes_the_writes_that_the_last_one_held(sandbox):
+    (a,) = replicate(*start(sandbox), acks=0)
+    run_id = a.order(Role.QUIESCED).run_id
+    writer = connect(a, b"SET held 1\r\n")
+    a.process.kill()
+    a = Driver(a.member)
+    assert a.sees(state=State.UP).run_id == run_id
+    a.order(Role.PRIMARY)
+    assert writer.recv(99) == b"+OK\r\n"
+
+
+@on_both
+def test_a_donor_is_copied_and_takes_no_write(sandbox, server):
+    a, b, c = replicate(*start(sandbox, server, "abc"))
+    c.order(Role.DETACHED)
+    assert confirmed(a, "missed", timeout_ms=0)
+    final = b.order(Role.DETACHED)
+    donor = b.order(Role.DONOR, replicas=[c])
+    assert (donor.role, donor.parent, donor.fork) == (Role.DONOR, final.history, final.offset)
+    c.order(Role.REPLICA, b)
+    wait_until(lambda: c.service.client.exists("missed"))
+    with pytest.raises(redis.ResponseError, match="NOREPLICAS"):
+        b.service.client.set("key", "other")
+
+
+@on_both
+def test_only_the_guards_replicas_confirm_a_write(sandbox, server):
+    a, b, stranger = start(sandbox, server, "abc")
+    replicate(a, b)
+    stranger.service.follow(a.service)
+    a.sees(problem="did not admit")
+    a.order(Role.PRIMARY, acks=0)
+    b.sees(linked=False)
+    assert not confirmed(a, "alone", timeout_ms=300)
+    wait_until(lambda: stranger.service.client.exists("alone"), ignore=redis.RedisError)
+    assert not b.service.client.exists("alone")
+
+
+@on_both
+def test_backups_still_work(sandbox, server):
+    (a,) = replicate(*start(sandbox, server), acks=0)
+    a.service.client.set("key", "worth keeping")
+    run("redis-cli", "-p", a.service.port, "--rdb", sandbox.path / "backup.rdb")
+    assert b"worth keeping" in (sandbox.path / "backup.rdb").read_bytes()
+
+
+@on_both
+@pytest.mark.parametrize("save", ["CONFIG REWRITE", "ACL SAVE"])
+def test_no_replica_copies_a_restarted_primary_whose_users_were_saved(sandbox, server, save):
+    class WithFiles(server):
+        def arguments(self):
+            for name in ("redis.conf", "users.acl"):
+                (self.directory / name).touch()
+            users = ["--aclfile", self.directory / "users.acl"] if save == "ACL SAVE" else []
+            return [self.directory / "redis.conf", *super().arguments(), *users]
+
+    a, b = replicate(*start(sandbox, WithFiles, "ab"))
+    before = a.seen
+    a.service.client.execute_command(*save.split())
+    saved = a.service.directory / ("users.acl" if save == "ACL SAVE" else "redis.conf")
+    wait_until(lambda: any("hearsay-" in line and " off " in line for line in saved.read_text().splitlines()))
+    assert confirmed(a, "later", timeout_ms=0)
+    a.service.kill()
+    a.service.wipe()
+    a.service.start()
+    assert a.sees(state=State.UP, blank=True, obeyed=0, home=before.home).run_id != before.run_id
+    assert refuses_to_sync(b)
+
+
+def test_an_order_for_another_run_or_a_lapsed_lease_opens_nothing(sandbox):
+    (a,) = start(sandbox)
+    a.sees(state=State.UP)
+    a.order(Role.DETACHED)
+    for fields in ({"run_id": 1}, {"lease_ms": 0}):
+        serial = a.send(Role.PRIMARY, **fields)
+        holds_for(0.1, lambda: not a.service.is_primary() and a.seen.obeyed != serial)  # noqa: B023
+    assert a.order(Role.PRIMARY, serial=serial).role == Role.PRIMARY
+
+
+def test_a_frozen_server_wakes_up_to_its_fence(sandbox):
+    (a,) = start(sandbox, shard={"service_timeout": "300ms"})
+    a.sees(state=State.UP)
+    a.order(Role.DETACHED)
+    a.service.freeze()
+    a.send(Role.PRIMARY)
+    serial = a.send(Role.DETACHED)
+    a.sees(state=State.UNREACHABLE, obeyed=0, problem="does not answer")
+    a.service.thaw()
+    a.sees(state=State.UP, role=Role.DETACHED, obeyed=serial)
+    assert all(seen.state != State.DOWN for seen in a.history)
+
+
+def test_a_server_at_its_memory_limit_is_fenced_and_promoted(sandbox):
+    (a,) = start(sandbox, maxmemory=1)
+    a.sees(state=State.UP)
+    assert a.order(Role.DETACHED).role == Role.DETACHED
+    assert a.order(Role.PRIMARY).role == Role.PRIMARY
+
+
+def test_an_exit_is_seen_though_a_child_holds_the_connection_open(sandbox):
+    (a,) = start(sandbox, rdb_key_save_delay=60_000_000)
+    a.sees(state=State.UP)
+    a.service.client.set("key", "value")
+    a.service.client.bgsave()
+    (child,) = psutil.Process(a.service.process.pid).children()
+    sandbox.defer(child.kill)
+    os.kill(a.service.process.pid, signal.SIGKILL)
+    a.sees(state=State.DOWN)
+
+
+def test_a_killed_connection_is_no_exit_and_meddling_is_undone(sandbox):
+    (a,) = start(sandbox)
+    a.sees(state=State.UP)
+    a.order(Role.DETACHED)
+    wait_until(a.service.info)
+    a.service.client.client_kill_filter(_type="normal")
+    a.service.client.execute_command("REPLICAOF", "NO", "ONE")
+    wait_until(lambda: a.service.info().get("role") == "slave")
+    assert {seen.state for seen in a.history} <= {State.UNKNOWN, State.UP}
+
+
+SLOW_LOAD = {"key_load_delay": 20_000, "loading_process_events_interval_bytes": 1024}
+
+
+def fill(driver):
+    driver.service.client.mset({number: os.urandom(2000) for number in range(30)})
+
+
+def test_a_full_copy_shows_the_old_position_then_none_then_the_new(sandbox):
+    a, b = start(sandbox, Redis, "ab", repl_diskless_load="disabled", rdb_key_save_delay=10_000, **SLOW_LOAD)
+    fill(a)
+    before = b.sees(state=State.UP, blank=True)
+    replicate(a, b)
+    stages = [(seen.state, seen.history) for seen in b.history if seen.run_id == before.run_id]
+    assert [stage for stage, _ in itertools.groupby(stages)] == [
+        (State.UP, before.history),
+        (State.BUSY, 0),
+        (State.UP, a.sees(blank=False).history),
+    ]
+    assert any("full copy" in seen.problem for seen in b.history)
+
+
+def test_a_full_copy_that_fails_leaves_no_position_and_ends_the_run(sandbox):
+    a, b = replicate(*start(sandbox, Redis, "ab", repl_diskless_load="disabled"))
+    before = b.order(Role.DETACHED)
+    with socket.create_server(("127.0.0.1", 0)) as newer_server:
+        b.order(Role.REPLICA, a.as_peer() | {"address": f"127.0.0.1:{newer_server.getsockname()[1]}"})
+        link = newer_server.accept()[0]
+    with link, link.makefile("rb") as lines:
+        while b"PSYNC" not in (line := lines.readline()):
+            link.sendall(b"+OK\r\n" if line.strip() in (b"PING", b"AUTH", b"REPLCONF") else b"")
+        link.sendall(b"+FULLRESYNC %s 1\r\n$9\r\nREDIS9999" % (b"f" * 40))
+        after = b.sees(state=State.UP, problem="full copy failed", history=0, offset=0, blank=True)
+    assert after.run_id != before.run_id
+    assert b.service.info()["master_repl_offset"] == before.offset > 0
+
+
+def test_a_primary_that_is_still_loading_never_takes_a_write(sandbox):
+    (a,) = start(sandbox, **SLOW_LOAD)
+    fill(a)
+    a.service.client.save()
+    a.service.kill()
+    a.service.start(wait=False)
+    a.sees(state=State.BUSY)
+    serial = a.send(Role.DETACHED)
+    wait_until(
+        lambda: a.service.client.config_get("min-replicas-to-write") != {"min-replicas-to-write": "0"},
+        ignore=redis.ConnectionError,
+    )
+    a.sees(obeyed=serial, role=Role.DETACHED, blank=False)
+    a.order(Role.PRIMARY)
+    wait_until(lambda: a.service.client.set("key", "value"), ignore=redis.ConnectionError)
+
+
+USER = ["sidecar", "on", ">secret", "+info", "+replicaof", "+config", "+client", "+acl"]
+
+
+@on_both
+def test_an_acl_user_needs_only_the_documented_rights(sandbox, server):
+    login = {"user": "sidecar", "password": "secret"}
+    a, b = replicate(*start(sandbox, server, "ab", login, user=USER, requirepass="another"))
+    assert a.order(Role.QUIESCED, replicas=[b], acks=1) and a.order(Role.DETACHED)
+
+
+@pytest.mark.parametrize(
+    ("shard", "options", "cause"),
+    [
+        ({"password": "mistaken"}, {"requirepass": "secret"}, "wrong password"),
+        ({}, {"requirepass": "secret"}, "needs a password"),
+        ({"user": "sidecar", "password": "secret"}, {"user": [*USER, "-client|kill"]}, "client|kill"),
+        ({}, {"rename_command": ["REPLICAOF", "OTHER"]}, "REPLICAOF"),
+        ({"password": "mistaken"}, {"rename_command": ["AUTH", "OTHER"]}, "AUTH failed"),
+        ({}, {"cluster_enabled": "yes", "cluster_port": "free"}, "cluster or Sentinel mode"),
+    ],
+)
+def test_a_server_that_refuses_us_is_unreachable_with_the_cause(sandbox, shard, options, cause):
+    options = {key: sandbox.port() if value == "free" else value for key, value in options.items()}
+    (a,) = start(sandbox, Redis, "a", shard, **options)
+    assert "mistaken" not in a.sees(state=State.UNREACHABLE, problem=cause).problem
+
+
+class BehindTls(Redis):
+    """The tests keep a plain port, which Hearsay does not know of."""
+
+    def __init__(self, sandbox, name, **options):
+        super().__init__(sandbox, name, tls_port=sandbox.port(), **options)
+
+    def member_settings(self):
+        return {"service": f"{self.host.ip}:{self.options['tls_port']}"}
+
+
+def start_with_tls(sandbox, names, **changes):
+    authority = Authority(sandbox.path)
+    own = authority.issue("server")
+    tls = {"ca_file": str(authority.cert), "cert_file": str(own.cert), "key_file": str(own.key)} | changes
+    shard = {"tls": {key: value for key, value in tls.items() if value}, "service_timeout": "300ms"}
+    files = {"tls_ca_cert_file": authority.cert, "tls_cert_file": own.cert, "tls_key_file": own.key}
+    return start(sandbox, BehindTls, names, shard, **files)
+
+
+def test_tls_reaches_the_server_and_carries_replication(sandbox):
+    a, b = replicate(*start_with_tls(sandbox, "ab"))
+    assert b.service.info()["master_port"] == a.service.options["tls_port"]
+    a.service.kill()
+    a.sees(state=State.DOWN)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"server_name": "elsewhere.test"}, "hostname mismatch"),
+        ({"ca_file": None}, "certificate is not accepted"),
+        ({"cert_file": None, "key_file": None}, "tls settings"),
+    ],
+)
+def test_a_tls_failure_names_its_cause(sandbox, changes, cause):
+    (a,) = start_with_tls(sandbox, "a", **changes)
+    a.sees(state=State.UNREACHABLE, problem=cause)
