@@ -65,7 +65,7 @@ char *conf_edit(const char *text, const struct parameter *parameters, size_t cou
 bool conf_set(const char *pgdata, const struct parameter *parameters, size_t count, bool *changed,
               struct error *error)
 {
-    char *text = file_read(pgdata, FILE_NAME);
+    char *text = file_text(pgdata, FILE_NAME);
     if (!text && errno != ENOENT)
         return error_set(error, "cannot read %s/%s: %m", pgdata, FILE_NAME);
     char *edited = conf_edit(text ? text : "", parameters, count);

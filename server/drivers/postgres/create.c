@@ -70,7 +70,7 @@ static bool initialise(struct keeper *keeper, struct error *error)
 
 void create_primary(struct keeper *keeper)
 {
-    if (clock_now() >= keeper->start_due && lease_holds(keeper)) {
+    if (clock_now() >= keeper->start_due && keeper_has_lease(keeper)) {
         bool made = initialise(keeper, &keeper->start_problem);
         keeper->start_due = clock_now() + CREATE_INTERVAL_MS;
         if (made) {
@@ -115,7 +115,7 @@ bool create_standby(struct keeper *keeper, struct error *error)
     if (!tool_run(keeper, &backup, error) || !set_address(options, draft.text, keep_hosts, error) ||
         !pgdata_set_standby(draft.text, true, error) ||
         !pgdata_accept_draft(options->pgdata, &draft, error)) {
-        directory_remove(draft.text);
+        tree_remove(draft.text);
         return false;
     }
     run_start(keeper, waiter_overtaken(&keeper->waiter) ? &NO_SOURCE : source);

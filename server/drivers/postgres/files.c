@@ -20,7 +20,7 @@ bool file_exists(const char *directory, const char *name)
     return access(path_in(directory, name).text, F_OK) == 0;
 }
 
-char *file_read(const char *directory, const char *name)
+char *file_text(const char *directory, const char *name)
 {
     FILE *file = fopen(path_in(directory, name).text, "re");
     if (!file)
@@ -80,7 +80,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-void directory_remove(const char *directory)
+void tree_remove(const char *directory)
 {
     nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

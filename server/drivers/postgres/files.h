@@ -16,11 +16,11 @@ struct path path_in(const char *directory, const char *name);
 
 bool file_exists(const char *directory, const char *name);
 /* Its text, to be freed; or NULL, with errno set. */
-char *file_read(const char *directory, const char *name);
+char *file_text(const char *directory, const char *name);
 /* Replaces it in one step, open to its owner alone. */
 bool file_write(const char *directory, const char *name, const char *text, struct error *error);
 /* A file that is not there counts as removed. */
 bool file_remove(const char *directory, const char *name, struct error *error);
 bool directory_sync(const char *directory, struct error *error);
 /* As far as it can, and following no link. */
-void directory_remove(const char *directory);
+void tree_remove(const char *directory);

@@ -14,13 +14,13 @@ enum {
     REBUILD_INTERVAL_MS = 2000,
 };
 
-void detach(struct keeper *keeper, enum role role)
+void keeper_detach(struct keeper *keeper, enum role role)
 {
     const struct look *look = &keeper->look;
     keeper->following.vetted = false;
     keeper->following.vet_due = 0;
     keeper->led = false;
-    bool settled = settle(keeper, &NO_SOURCE);
+    bool settled = settle_server(keeper, &NO_SOURCE);
     /* Replay ends the receiver too, but not while it waits for a query. */
     postmaster_signal_child(&keeper->postmaster, look->receiver, SIGTERM);
     /* Replay that is starved, or has work left, reads the settings before it asks for a receiver again. */
@@ -100,7 +100,7 @@ static void examine(struct keeper *keeper)
         retry_link(keeper);
     /* What someone else set up stays as it is until there is something better. */
     if (verdict == VERDICT_REWIND || (verdict == VERDICT_REFUSE && attached))
-        settle(keeper, &NO_SOURCE);
+        settle_server(keeper, &NO_SOURCE);
     if (verdict == VERDICT_REWIND)
         rebuild(keeper, rewind_standby);
 }
@@ -113,7 +113,7 @@ static bool source_is_current(const struct keeper *keeper)
                   keeper->following.source.conninfo.text) == 0;
 }
 
-void follow(struct keeper *keeper)
+void keeper_follow(struct keeper *keeper)
 {
     const struct look *look = &keeper->look;
     struct following *following = following_of(keeper);
@@ -121,7 +121,8 @@ void follow(struct keeper *keeper)
     bool streaming = following->vetted && look->streaming && source_is_current(keeper);
     if (!streaming && clock_now() >= following->vet_due)
         examine(keeper);
-    if (keeper->report.state == SERVICE_UP && following->vetted && settle(keeper, &following->source) &&
+    if (keeper->report.state == SERVICE_UP && following->vetted &&
+        settle_server(keeper, &following->source) &&
         (!look->receiver || look->receiver != keeper->tenure.stale_receiver)) {
         keeper_obeyed(keeper, ROLE_REPLICA);
         /* A receiver is "streaming" before it learns that the WAL it asks for is gone. */

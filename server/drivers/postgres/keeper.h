@@ -107,25 +107,25 @@ void tend_stopped(struct keeper *keeper);
 /* settle.c: the settings that we own. `source` is as for run_start(). */
 bool settle_file(struct keeper *keeper, const struct source *source, struct error *error);
 /* Whether they were in force when this round's look was taken. */
-bool settle(struct keeper *keeper, const struct source *source);
+bool settle_server(struct keeper *keeper, const struct source *source);
 /* What the server of a run shows as hearsay.run, up to its start time. */
 struct slot_name run_mark_prefix(uint64_t run_id);
 extern const struct source NO_SOURCE;
 
 /* lead.c */
-void lead(struct keeper *keeper);
-void quiesce(struct keeper *keeper);
-/* For a server that quiesce() has told to stop. False until it has written its last record. */
+void keeper_lead(struct keeper *keeper);
+void keeper_quiesce(struct keeper *keeper);
+/* For a server that keeper_quiesce() has told to stop. False until it has written its last record. */
 bool report_quiesced(struct keeper *keeper);
-bool lease_holds(const struct keeper *keeper);
+bool keeper_has_lease(const struct keeper *keeper);
 
 /* slots.c */
 void slots_keep(struct keeper *keeper);
 void slots_drop(struct keeper *keeper);
 
 /* follow.c */
-void detach(struct keeper *keeper, enum role role);
-void follow(struct keeper *keeper);
+void keeper_detach(struct keeper *keeper, enum role role);
+void keeper_follow(struct keeper *keeper);
 /* For a standby that takes no connection yet, and for an empty pgdata. */
 void follow_unseen(struct keeper *keeper);
 void follow_blank(struct keeper *keeper);

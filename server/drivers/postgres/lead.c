@@ -12,7 +12,7 @@ static const char END_QUERIES[] =
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = "
     "'client backend' AND state <> 'idle' AND pid <> pg_backend_pid()";
 
-bool lease_holds(const struct keeper *keeper)
+bool keeper_has_lease(const struct keeper *keeper)
 {
     return clock_now() < keeper->brief.order.lease_expiry;
 }
@@ -21,7 +21,7 @@ bool lease_holds(const struct keeper *keeper)
 static void promote(struct keeper *keeper)
 {
     struct path trigger = path_in(keeper->brief.options.pgdata, "promote");
-    if (!lease_holds(keeper) || waiter_overtaken(&keeper->waiter))
+    if (!keeper_has_lease(keeper) || waiter_overtaken(&keeper->waiter))
         return;
     int fd = open(trigger.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0) {
@@ -46,10 +46,10 @@ static bool secure(struct keeper *keeper, struct error *error)
     return pgdata_set_standby(pgdata, true, error);
 }
 
-void lead(struct keeper *keeper)
+void keeper_lead(struct keeper *keeper)
 {
     struct error error;
-    if (!settle(keeper, NULL))
+    if (!settle_server(keeper, NULL))
         return;
     if (keeper->brief.order.guard.acks > 0 && !keeper->tenure.commits_wait) {
         keeper->hurry = true;
@@ -68,7 +68,7 @@ void lead(struct keeper *keeper)
 }
 
 /* A fast shutdown ends every session, sends the standbys all the WAL, and leaves nothing to rewind. */
-void quiesce(struct keeper *keeper)
+void keeper_quiesce(struct keeper *keeper)
 {
     const struct driver_limits *limits = &keeper->brief.options.limits;
     /* What is flushed now, while clients still write, the shutdown need not flush during the outage. */

@@ -118,7 +118,7 @@ struct path options_program(const struct options *options, const char *name)
 {
     if (*options->bin_dir)
         return path_in(options->bin_dir, name);
-    char *version = file_read(options->pgdata, "PG_VERSION");
+    char *version = file_text(options->pgdata, "PG_VERSION");
     char wanted[NAME_SIZE] = "[1-9][0-9]";
     if (version)
         text_format(wanted, sizeof wanted, "%ld", strtol(version, NULL, 10));

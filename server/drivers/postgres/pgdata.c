@@ -73,7 +73,7 @@ struct control pgdata_control(const char *pgdata)
 struct lock_file pgdata_lock_file(const char *pgdata)
 {
     struct lock_file lock = {0};
-    char *text = file_read(pgdata, "postmaster.pid");
+    char *text = file_text(pgdata, "postmaster.pid");
     if (!text)
         return lock;
     lock.pid = (pid_t)strtol(text, NULL, 10);
@@ -100,7 +100,7 @@ bool pgdata_begin_draft(const char *pgdata, struct path *draft, struct error *er
         return error_set(error, "cannot make pgdata %s: %m", pgdata);
     for (const char *name = next_name(directory); name; name = next_name(directory))
         if (is_draft(name))
-            directory_remove(path_in(pgdata, name).text);
+            tree_remove(path_in(pgdata, name).text);
     closedir(directory);
     /* A new name, since the program that wrote the last draft may have outlived its sidecar. */
     *draft = path_in(pgdata, DRAFT "XXXXXX");

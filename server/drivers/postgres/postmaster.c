@@ -43,7 +43,7 @@ static struct path proc_directory(pid_t pid)
 static struct process_status status_of(pid_t pid)
 {
     struct process_status status = {0};
-    char *text = file_read(proc_directory(pid).text, "stat");
+    char *text = file_text(proc_directory(pid).text, "stat");
     char *rest = text ? strrchr(text, ')') : NULL;
     if (rest) {
         status.is_postgres = strstr(text, " (postgres) ") || strstr(text, " (postmaster) ");
@@ -91,7 +91,7 @@ static bool hold(struct postmaster *postmaster, pid_t pid)
     if (postmaster->fd < 0)
         return false;
     postmaster->pid = pid;
-    char *boot = file_read("/proc/sys/kernel/random", "boot_id");
+    char *boot = file_text("/proc/sys/kernel/random", "boot_id");
     uint64_t facts[] = {(uint64_t)pid, status_of(pid).start_time, boot ? XXH3_64bits(boot, strlen(boot)) : 0};
     postmaster->birth = XXH3_64bits(facts, sizeof facts) | 1;
     free(boot);
@@ -152,7 +152,7 @@ bool postmaster_start(struct postmaster *postmaster, const struct options *optio
 {
     struct path program = options_program(options, "postgres");
     const char *arguments[ARGUMENTS_MAX + 4] = {program.text};
-    char *last = file_read(options->pgdata, "postmaster.opts");
+    char *last = file_text(options->pgdata, "postmaster.opts");
     size_t count = last ? add_last_options(arguments, 1, last) : 1;
     struct path config;
     text_format(config.text, PATH_SIZE, "--config-file=%s", options->config_file);

@@ -45,7 +45,7 @@ static struct own_files save(const char *pgdata)
     files.count = count > 0 ? (size_t)count : 0;
     files.texts = memory_new(files.count + 1, sizeof *files.texts);
     for (size_t i = 0; i < files.count; i++)
-        files.texts[i] = file_read(pgdata, files.names[i]->d_name);
+        files.texts[i] = file_text(pgdata, files.names[i]->d_name);
     return files;
 }
 

@@ -28,7 +28,7 @@ static struct path preamble(const struct keeper *keeper)
 
 static uint64_t recall(const struct keeper *keeper)
 {
-    char *text = file_read(keeper->brief.options.data_dir, RUN_FILE);
+    char *text = file_text(keeper->brief.options.data_dir, RUN_FILE);
     struct path expected = preamble(keeper);
     size_t length = strlen(expected.text);
     uint64_t run_id =

@@ -135,15 +135,15 @@ static void tend_seen(struct keeper *keeper)
     if (role == ROLE_UNTOUCHED)
         leave_alone(keeper);
     else if (role == ROLE_PRIMARY)
-        lead(keeper);
+        keeper_lead(keeper);
     else if (!keeper->look.standby && role == ROLE_QUIESCED)
-        quiesce(keeper);
+        keeper_quiesce(keeper);
     else if (!keeper->look.standby)
         stop_at_once(keeper, HOLD_RESTART, "it was promoted by someone else");
     else if (role == ROLE_REPLICA)
-        follow(keeper);
+        keeper_follow(keeper);
     else
-        detach(keeper, role == ROLE_DONOR ? ROLE_DONOR : ROLE_DETACHED);
+        keeper_detach(keeper, role == ROLE_DONOR ? ROLE_DONOR : ROLE_DETACHED);
 }
 
 /* The postmaster lingers until every standby has confirmed the last record, which a frozen one never does. */

@@ -150,7 +150,7 @@ static void watch_checkpointer(struct keeper *keeper)
     tenure->checkpointer_slept = process_sleeps(keeper->look.checkpointer);
 }
 
-bool settle(struct keeper *keeper, const struct source *source)
+bool settle_server(struct keeper *keeper, const struct source *source)
 {
     const struct look *look = &keeper->look;
     struct tenure *tenure = &keeper->tenure;

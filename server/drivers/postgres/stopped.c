@@ -71,7 +71,7 @@ static void tend_database(struct keeper *keeper)
     enum role role = keeper_role(keeper);
     bool resumable = keeper->hold == HOLD_QUIESCED && (role == ROLE_QUIESCED || role == ROLE_PRIMARY);
     if (resumable && report_quiesced(keeper)) {
-        if (role == ROLE_PRIMARY && lease_holds(keeper))
+        if (role == ROLE_PRIMARY && keeper_has_lease(keeper))
             run_start(keeper, NULL);
         return;
     }

@@ -68,7 +68,7 @@ static struct path history_name(uint32_t number)
 bool lineage_load(struct lineage *lineage, const char *pgdata, uint32_t number)
 {
     /* The first timeline has no file. For PostgreSQL too, any other without one has no ancestors. */
-    char *text = file_read(path_in(pgdata, "pg_wal").text, history_name(number).text);
+    char *text = file_text(path_in(pgdata, "pg_wal").text, history_name(number).text);
     bool valid = lineage_parse(lineage, number, text ? text : "");
     free(text);
     return valid;
@@ -154,7 +154,7 @@ enum kinship lineage_compare(const struct lineage *ours, uint64_t our_offset, co
 bool timeline_sign(const char *pgdata, uint32_t number, uint64_t epoch, struct error *error)
 {
     struct path wal = path_in(pgdata, "pg_wal");
-    char *text = file_read(wal.text, history_name(number).text);
+    char *text = file_text(wal.text, history_name(number).text);
     if (!text)
         return error_set(error, "cannot read the history of timeline %" PRIu32 ": %m", number);
     size_t size = strlen(text) + sizeof SIGNATURE + NAME_SIZE;
