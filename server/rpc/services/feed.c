@@ -1,6 +1,7 @@
 #include "rpc/services/feed.h"
 
 #include "core/base/memory.h"
+#include "hearsay/v1/membership.pb-c.h"
 #include "hub/clock.h"
 #include "hub/random.h"
 #include "rpc/services/feed_log.h"
@@ -104,7 +105,7 @@ static bool swap_mark(struct feed_watcher *watcher, size_t slot, bool mark)
 struct batch {
     size_t shown_count;
     const struct feed_entry **shown;
-    struct feed_envelope envelope;
+    Hearsay__V1__WatchMembersResponse envelope; /* all but the things themselves */
     size_t size;
 };
 
@@ -118,7 +119,7 @@ static void add_entry(struct feed_watcher *watcher, const struct feed_entry *ent
         batch->shown[batch->shown_count++] = entry;
         batch->size += rpc_packet_body(entry->packet).size;
     } else if (!absent) {
-        batch->envelope.removed[batch->envelope.removed_count++] = (char *)entry->name;
+        batch->envelope.removed[batch->envelope.n_removed++] = (char *)entry->name;
         batch->size += strlen(entry->name);
     }
 }
@@ -129,11 +130,11 @@ static int compare_names(const void *one, const void *other)
                   (*(const struct feed_entry *const *)other)->name);
 }
 
-static void send_batch(const struct feed *feed, struct rpc_call *call, struct batch *batch)
+static void send_batch(struct rpc_call *call, struct batch *batch)
 {
     qsort(batch->shown, batch->shown_count, sizeof(void *), compare_names);
     struct bytes *parts = arena_new(rpc_arena(call), batch->shown_count + 1, sizeof *parts);
-    parts[0] = feed->kind->pack_envelope(&batch->envelope, rpc_arena(call));
+    parts[0] = arena_pack(rpc_arena(call), &batch->envelope.base);
     for (size_t i = 0; i < batch->shown_count; i++)
         parts[i + 1] = rpc_packet_body(batch->shown[i]->packet);
     struct rpc_packet *packet = rpc_packet_join(parts, batch->shown_count + 1);
@@ -149,8 +150,10 @@ static struct batch gather(struct feed *feed, struct feed_watcher *watcher, inst
         most = feed->log.revision - watcher->revision;
     struct batch batch = {
         .shown = arena_new(arena, most, sizeof(void *)),
-        .envelope = {.snapshot = watcher->wants_snapshot, .removed = arena_new(arena, most, sizeof(char *))},
+        .envelope = HEARSAY__V1__WATCH_MEMBERS_RESPONSE__INIT,
     };
+    batch.envelope.snapshot = watcher->wants_snapshot;
+    batch.envelope.removed = arena_new(arena, most, sizeof(char *));
     const struct feed_entry *entry = feed_log_after(&feed->log, watcher->revision);
     const void *request = watcher_request(&watcher->base);
     while (entry && batch.size < WATCH_BATCH_SIZE) {
@@ -183,7 +186,7 @@ static void catch_up(void *context, struct watcher *base)
         return;
     struct batch batch = gather(feed, watcher, now);
     if (batch.size > 0 || !watcher->greeted || watcher->wants_snapshot || watcher->partway)
-        send_batch(feed, base->call, &batch);
+        send_batch(base->call, &batch);
     watcher->partway = watcher->revision < feed->log.revision;
     watcher->greeted = true;
     watcher->wants_snapshot = false;

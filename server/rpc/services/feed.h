@@ -1,5 +1,6 @@
 /* A watch on a set of named things, the members or the shards: a snapshot, then changes, and a token to
- * resume by. Each change is packed once, however many watch. */
+ * resume by. Each change is packed once, however many watch. A watch's message has the fields of
+ * WatchMembersResponse under the same numbers, with its own type of thing. */
 #pragma once
 
 #include "rpc/services/services.h"
@@ -8,14 +9,6 @@ enum feed_verdict {
     FEED_SHOW,
     FEED_HIDE,   /* it does not pass the filter now */
     FEED_IGNORE, /* it never could */
-};
-
-/* All of a watch's message but the things themselves. */
-struct feed_envelope {
-    bool snapshot;
-    size_t removed_count;
-    char **removed;
-    char *resume_token;
 };
 
 struct feed_kind {
@@ -27,7 +20,6 @@ struct feed_kind {
      * what changes all the time and is no news. */
     ProtobufCMessage *(*encode)(const struct node *node, const char *name, instant_ms now, bool gauges,
                                 struct arena *arena);
-    struct bytes (*pack_envelope)(const struct feed_envelope *envelope, struct arena *arena);
     /* `name` may be of one that is gone. */
     enum feed_verdict (*judge)(const struct node *node, const void *request, const char *name);
 };

@@ -117,16 +117,6 @@ static ProtobufCMessage *encode_watched(const struct node *node, const char *nam
     return &reply->base;
 }
 
-static struct bytes pack_envelope(const struct feed_envelope *envelope, struct arena *arena)
-{
-    Hearsay__V1__WatchMembersResponse reply = HEARSAY__V1__WATCH_MEMBERS_RESPONSE__INIT;
-    reply.snapshot = envelope->snapshot;
-    reply.n_removed = envelope->removed_count;
-    reply.removed = envelope->removed;
-    reply.resume_token = envelope->resume_token;
-    return arena_pack(arena, &reply.base);
-}
-
 static enum feed_verdict judge_watched(const struct node *node, const void *message, const char *name)
 {
     const Hearsay__V1__WatchMembersRequest *request = message;
@@ -242,8 +232,7 @@ static void *start(const struct service_host *host)
         {"Forget", RPC_UNARY, RIGHT_ADMIN, forget},
         {"SetTags", RPC_UNARY, RIGHT_ADMIN, set_tags},
     };
-    static const struct feed_kind members = {PHI_AGE_MAX_MS, member_name_at, encode_watched, pack_envelope,
-                                             judge_watched};
+    static const struct feed_kind members = {PHI_AGE_MAX_MS, member_name_at, encode_watched, judge_watched};
     struct membership *service = memory_new(1, sizeof *service);
     service->hub = host->hub;
     service->feed = feed_new(host, &members);

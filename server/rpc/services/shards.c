@@ -157,16 +157,6 @@ static ProtobufCMessage *encode_watched(const struct node *node, const char *nam
     return &reply->base;
 }
 
-static struct bytes pack_envelope(const struct feed_envelope *envelope, struct arena *arena)
-{
-    Hearsay__V1__WatchShardsResponse reply = HEARSAY__V1__WATCH_SHARDS_RESPONSE__INIT;
-    reply.snapshot = envelope->snapshot;
-    reply.n_removed = envelope->removed_count;
-    reply.removed = envelope->removed;
-    reply.resume_token = envelope->resume_token;
-    return arena_pack(arena, &reply.base);
-}
-
 static enum feed_verdict judge_watched(const struct node *node, const void *message, const char *name)
 {
     (void)node;
@@ -208,7 +198,7 @@ static void *start(const struct service_host *host)
         {"LocateKey", RPC_UNARY, RIGHT_READ, locate_key},
         {"WatchShards", RPC_SERVER_STREAM, RIGHT_READ, watch_shards},
     };
-    static const struct feed_kind shards = {0, shard_name_at, encode_watched, pack_envelope, judge_watched};
+    static const struct feed_kind shards = {0, shard_name_at, encode_watched, judge_watched};
     struct shards *service = memory_new(1, sizeof *service);
     service->hub = host->hub;
     service->feed = feed_new(host, &shards);
