@@ -7,8 +7,6 @@ import subprocess
 import threading
 from types import SimpleNamespace
 
-from .programs import BUILD
-
 State = enum.IntEnum("State", "UNKNOWN UP BUSY UNREACHABLE DOWN", start=0)
 Role = enum.IntEnum("Role", "UNTOUCHED DETACHED REPLICA DONOR QUIESCED PRIMARY", start=0)
 
@@ -24,8 +22,10 @@ class Driver:
         self._serials = itertools.count(1)
         self.process = member.cluster.sandbox.spawn(
             f"{member.name}-driver",
-            *(BUILD / "tests/driver_host", member.config_path, member.name, self.id),
+            member.cluster.sandbox.built("driver_host", member.user),
+            *(member.config_path, member.name, self.id),
             host=member.host,
+            user=member.user,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

@@ -26,13 +26,14 @@ class Machine:
         return bool(self.process and self.process.running)
 
     def kill(self):
-        self.process.kill()
+        """The sidecar alone, here and below: a server that it started is its child."""
+        self.process.stop(signal.SIGKILL)
 
     def freeze(self):
-        self.process.freeze()
+        self.process.send_signal(signal.SIGSTOP)
 
     def thaw(self):
-        self.process.thaw()
+        self.process.send_signal(signal.SIGCONT)
 
     @property
     def processes(self):

@@ -5,5 +5,4 @@ foreach(name resolver older_nng)
 endforeach()
 
 add_executable(driver_host driver_host.c)
-target_link_libraries(driver_host PRIVATE hearsay_config hearsay_exec hearsay_redis)
-set_target_properties(driver_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(driver_host PRIVATE hearsay_drivers)

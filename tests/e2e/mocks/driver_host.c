@@ -1,8 +1,7 @@
 /* Stands in for the core: runs a member's redis or exec driver, with orders from stdin and observations to
  * stdout, each a line of JSON. Usage: driver_host FILE NAME ID */
 #include "config/settings.h"
-#include "drivers/exec/exec.h"
-#include "drivers/redis/redis.h"
+#include "drivers/driver.h"
 #include "hub/clock.h"
 #include "hub/task.h"
 
@@ -100,8 +99,7 @@ int main(int count, char **arguments)
     struct driver_host host = {
         .loop = task_loop_new(), .observed = print_observation, .self = strtoull(arguments[3], NULL, 10)};
     struct error error;
-    bool exec = settings->shard->config.driver == DRIVER_EXEC;
-    struct driver *driver = (exec ? exec_driver_new : redis_driver_new)(&host, settings, &error);
+    struct driver *driver = driver_new(&host, settings, &error);
     if (driver)
         serve(host.loop, driver, settings);
     else
