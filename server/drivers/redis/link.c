@@ -14,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct link {
+struct redis_link {
     struct event_base *loop;
     struct link_target target;
     const struct link_handlers *handlers;
@@ -38,7 +38,7 @@ static const char *tls_reason(unsigned long code)
     return reason ? reason : "unknown error";
 }
 
-SSL_CTX *link_tls_new(const struct tls_settings *settings, struct error *error)
+SSL_CTX *redis_link_tls_new(const struct tls_settings *settings, struct error *error)
 {
     ERR_clear_error();
     SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
@@ -59,7 +59,7 @@ SSL_CTX *link_tls_new(const struct tls_settings *settings, struct error *error)
     return NULL;
 }
 
-static void stop_connecting(struct link *link)
+static void stop_connecting(struct redis_link *link)
 {
     if (!link->connecting)
         return;
@@ -70,7 +70,7 @@ static void stop_connecting(struct link *link)
         close(descriptor);
 }
 
-void link_close(struct link *link)
+void redis_link_close(struct redis_link *link)
 {
     if (!link)
         return;
@@ -89,7 +89,7 @@ void link_close(struct link *link)
     free(link);
 }
 
-static bool dispatch(struct link *link, struct error *error)
+static bool dispatch(struct redis_link *link, struct error *error)
 {
     while (!link->closed) {
         struct batch *batch = link->queue;
@@ -109,7 +109,7 @@ static bool dispatch(struct link *link, struct error *error)
 
 static void on_readable(struct bufferevent *stream, void *context)
 {
-    struct link *link = context;
+    struct redis_link *link = context;
     struct evbuffer *input = bufferevent_get_input(stream);
     size_t size = evbuffer_get_length(input);
     redisReaderFeed(link->reader, (const char *)evbuffer_pullup(input, -1), size);
@@ -120,12 +120,12 @@ static void on_readable(struct bufferevent *stream, void *context)
     bool sound = dispatch(link, &error);
     link->dispatching = false;
     if (link->closed)
-        link_close(link);
+        redis_link_close(link);
     else if (!sound)
         link->handlers->broken(link->context, link, false, error.text);
 }
 
-static void explain_end(struct link *link, struct error *error)
+static void explain_end(struct redis_link *link, struct error *error)
 {
     SSL *tls = link->target.tls ? bufferevent_openssl_get_ssl(link->stream) : NULL;
     unsigned long tls_error = tls ? bufferevent_get_openssl_error(link->stream) : 0;
@@ -145,7 +145,7 @@ static void explain_end(struct link *link, struct error *error)
 static void on_stream_event(struct bufferevent *stream, short what, void *context)
 {
     (void)stream;
-    struct link *link = context;
+    struct redis_link *link = context;
     if (what & BEV_EVENT_CONNECTED)
         return;
     struct error error;
@@ -153,7 +153,7 @@ static void on_stream_event(struct bufferevent *stream, short what, void *contex
     link->handlers->broken(link->context, link, false, error.text);
 }
 
-static struct bufferevent *stream_new(struct link *link, int descriptor)
+static struct bufferevent *stream_new(struct redis_link *link, int descriptor)
 {
     if (!link->target.tls)
         return bufferevent_socket_new(link->loop, descriptor, BEV_OPT_CLOSE_ON_FREE);
@@ -167,7 +167,7 @@ static struct bufferevent *stream_new(struct link *link, int descriptor)
                                           BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS);
 }
 
-static void begin_stream(struct link *link, int descriptor)
+static void begin_stream(struct redis_link *link, int descriptor)
 {
     event_free(link->connecting);
     link->connecting = NULL;
@@ -182,7 +182,7 @@ static void begin_stream(struct link *link, int descriptor)
         bufferevent_write_buffer(link->stream, batch->text);
 }
 
-static void note_connect_error(struct link *link, int cause)
+static void note_connect_error(struct redis_link *link, int cause)
 {
     /* A host without IPv6 has no server on "localhost"'s second address either. */
     bool no_such_network = link->tried > 1 && (cause == EAFNOSUPPORT || cause == EADDRNOTAVAIL);
@@ -192,7 +192,7 @@ static void note_connect_error(struct link *link, int cause)
 
 static void on_connect(evutil_socket_t descriptor, short what, void *context);
 
-static void try_next_address(struct link *link)
+static void try_next_address(struct redis_link *link)
 {
     const struct endpoint *endpoint = &link->target.resolved.endpoints[link->tried++];
     int descriptor = socket(endpoint->socket.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -210,7 +210,7 @@ static void try_next_address(struct link *link)
 
 static void on_connect(evutil_socket_t descriptor, short what, void *context)
 {
-    struct link *link = context;
+    struct redis_link *link = context;
     if (what & EV_WRITE) {
         int cause = 0;
         getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
@@ -228,22 +228,22 @@ static void on_connect(evutil_socket_t descriptor, short what, void *context)
                                strerror(link->connect_error));
 }
 
-struct link *link_open(struct event_base *loop, const struct link_target *target,
-                       const struct link_handlers *handlers, void *context)
+struct redis_link *redis_link_open(struct event_base *loop, const struct link_target *target,
+                                   const struct link_handlers *handlers, void *context)
 {
-    struct link *link = memory_new(1, sizeof *link);
-    *link = (struct link){.loop = loop,
-                          .target = *target,
-                          .handlers = handlers,
-                          .context = context,
-                          .reader = batch_reader_new()};
+    struct redis_link *link = memory_new(1, sizeof *link);
+    *link = (struct redis_link){.loop = loop,
+                                .target = *target,
+                                .handlers = handlers,
+                                .context = context,
+                                .reader = batch_reader_new()};
     if (target->tls)
         SSL_CTX_up_ref(target->tls);
     try_next_address(link);
     return link;
 }
 
-void link_send(struct link *link, struct batch *batch)
+void redis_link_send(struct redis_link *link, struct batch *batch)
 {
     struct batch **last = &link->queue;
     while (*last)

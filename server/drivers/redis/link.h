@@ -7,14 +7,14 @@
 #include <openssl/types.h>
 
 struct tls_settings;
-struct link;
+struct redis_link;
 
 /* Neither is called from inside a call to the link. Both may close it. */
 struct link_handlers {
     /* The batch is freed afterwards. */
-    void (*answered)(void *context, struct link *link, const struct batch *batch);
+    void (*answered)(void *context, struct redis_link *link, const struct batch *batch);
     /* The link is of no more use. `refused`: nothing listens at any of its addresses. */
-    void (*broken)(void *context, struct link *link, bool refused, const char *cause);
+    void (*broken)(void *context, struct redis_link *link, bool refused, const char *cause);
 };
 
 struct link_target {
@@ -23,11 +23,11 @@ struct link_target {
     char server_name[ADDRESS_SIZE];
 };
 
-SSL_CTX *link_tls_new(const struct tls_settings *settings, struct error *error);
+SSL_CTX *redis_link_tls_new(const struct tls_settings *settings, struct error *error);
 
-struct link *link_open(struct event_base *loop, const struct link_target *target,
-                       const struct link_handlers *handlers, void *context);
+struct redis_link *redis_link_open(struct event_base *loop, const struct link_target *target,
+                                   const struct link_handlers *handlers, void *context);
 /* Takes the batch. */
-void link_send(struct link *link, struct batch *batch);
+void redis_link_send(struct redis_link *link, struct batch *batch);
 /* What has not reached the server yet never will. NULL is allowed. */
-void link_close(struct link *link);
+void redis_link_close(struct redis_link *link);

@@ -3,8 +3,8 @@
 
 #include "core/base/memory.h"
 #include "core/base/rng.h"
+#include "drivers/redis/contact.h"
 #include "drivers/redis/plan.h"
-#include "drivers/redis/session.h"
 #include "drivers/redis/users.h"
 #include "hub/clock.h"
 #include "hub/log.h"
@@ -25,7 +25,7 @@ struct redis {
     struct driver_limits limits;
     struct order order;
     struct observation observation;
-    struct session *session;
+    struct contact *contact;
     struct task *tick; /* ten times per node_timeout, whatever the server does */
     struct task *soon; /* for a look in between */
 
@@ -55,7 +55,7 @@ static void publish(struct redis *redis)
 static void set_problem(struct redis *redis, const char *problem)
 {
     if (problem[0])
-        text_format(redis->observation.problem, TEXT_SIZE, "Redis at %s: %s", session_address(redis->session),
+        text_format(redis->observation.problem, TEXT_SIZE, "Redis at %s: %s", contact_address(redis->contact),
                     problem);
     else
         redis->observation.problem[0] = '\0';
@@ -84,8 +84,8 @@ static struct plan plan_begin(struct redis *redis)
                          .facts = &redis->facts,
                          .limits = &redis->limits,
                          .self = redis->host.self,
-                         .secret = session_password(redis->session),
-                         .tls = session_uses_tls(redis->session),
+                         .secret = contact_password(redis->contact),
+                         .tls = contact_uses_tls(redis->contact),
                          .now = clock_now(),
                          .notes = &redis->notes,
                          .batch = batch_new()};
@@ -102,7 +102,7 @@ static void send_with_look(struct redis *redis, struct batch *batch)
     facts_ask(batch, thorough);
     batch->serial = redis->order.serial;
     redis->in_flight++;
-    session_send(redis->session, batch);
+    contact_send(redis->contact, batch);
 }
 
 static void advance(struct redis *redis)
@@ -221,7 +221,7 @@ static void on_answered(void *context, const struct batch *batch)
     if (!facts_read(&redis->facts, batch, &redis->trouble)) {
         /* Logging in again tells a lasting cause from one that passes. */
         forget_link(redis);
-        session_drop(redis->session);
+        contact_drop(redis->contact);
         return;
     }
     redis->known = true;
@@ -271,7 +271,7 @@ static void on_lost(void *context, enum loss loss, const char *cause)
 static void on_silence(struct redis *redis)
 {
     const char *cause = redis->trouble.text[0] ? redis->trouble.text : "it does not answer";
-    session_doubt(redis->session, redis->limits.service_timeout_ms);
+    contact_doubt(redis->contact, redis->limits.service_timeout_ms);
     if (redis->silent_ms >= redis->limits.service_timeout_ms)
         lose_sight(redis, SERVICE_UNREACHABLE, cause);
     else if (redis->observation.state == SERVICE_DOWN && redis->silent_ms > 0)
@@ -331,7 +331,7 @@ static void configure(struct driver *driver, const struct settings *settings,
     struct redis *redis = (struct redis *)driver;
     redis->limits = *limits;
     struct error error;
-    if (!session_configure(redis->session, settings, &error))
+    if (!contact_configure(redis->contact, settings, &error))
         log_error("%s; the earlier settings for Redis stay in use", error.text);
     task_after(redis->tick, driver_interval_ms(&redis->limits));
 }
@@ -339,7 +339,7 @@ static void configure(struct driver *driver, const struct settings *settings,
 static void redis_free(struct driver *driver)
 {
     struct redis *redis = (struct redis *)driver;
-    session_free(redis->session);
+    contact_free(redis->contact);
     task_free(redis->tick);
     task_free(redis->soon);
     facts_fini(&redis->facts);
@@ -350,15 +350,15 @@ struct driver *redis_driver_new(const struct driver_host *host, const struct set
                                 struct error *error)
 {
     static const struct driver_operations operations = {obey, configure, redis_free};
-    static const struct session_handlers handlers = {on_begun, on_answered, on_lost};
+    static const struct contact_handlers handlers = {on_begun, on_answered, on_lost};
     struct redis *redis = memory_new(1, sizeof *redis);
     redis->driver.operations = &operations;
     redis->host = *host;
-    redis->session = session_new(host->loop, &handlers, redis);
+    redis->contact = contact_new(host->loop, &handlers, redis);
     redis->tick = task_new(host->loop, on_tick, redis);
     redis->soon = task_new(host->loop, on_soon, redis);
     login_derive("", 0, NOBODY); /* OpenSSL's first use takes milliseconds: not in a failover */
-    if (session_configure(redis->session, settings, error))
+    if (contact_configure(redis->contact, settings, error))
         return &redis->driver;
     redis_free(&redis->driver);
     return NULL;

@@ -1,4 +1,4 @@
-/* Stands in for the core: runs a member's redis or exec driver, with orders from stdin and observations to
+/* Stands in for the core: runs a member's driver, with orders from stdin and observations to
  * stdout, each a line of JSON. Usage: driver_host FILE NAME ID */
 #include "config/settings.h"
 #include "drivers/driver.h"
