@@ -90,7 +90,7 @@ struct shard_view {
     uint32_t acks; /* replicas that must hold a write to confirm it; 0: the shard runs with no copy */
     duration_ms lease_margin_ms; /* on the primary: how long until it would fence itself; else 0 */
     uint32_t failures_tolerated; /* further members or voters that can be lost with a primary still found */
-    const char *problem;         /* what is wrong and what to run, or "" */
+    char problem[TEXT_SIZE];     /* what is wrong and what to run, or "" */
     size_t member_count;
     struct shard_member_view members[SHARD_MEMBERS_MAX]; /* in order of name */
     size_t voter_count;
@@ -104,7 +104,7 @@ struct cluster_view {
     size_t slots_covered;
     uint64_t config_version;   /* 0 until a committed configuration is known */
     const char *config_leader; /* or "" */
-    const char *problem;       /* of this member or the cluster as a whole, or "" */
+    char problem[TEXT_SIZE];   /* of this member or the cluster as a whole, or "" */
 };
 
 const struct member *view_self(const struct node *node);

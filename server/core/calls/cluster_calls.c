@@ -1,0 +1,124 @@
+/* Changes of configuration, and `recover`, as their caller sees them. */
+#include "core/calls/call.h"
+
+#include "core/election/config_group.h"
+#include "core/election/outlook.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void begin_reconfigure(struct elections *elections, struct call *call, const struct command *command)
+{
+    if (command->kind != COMMAND_APPLY_CONFIG) {
+        call_shard(elections, call);
+        return;
+    }
+    struct error error;
+    if (!cluster_config_fits(command->config, &error)) {
+        call_finish(call, OUTCOME_INVALID, "%s", error.text);
+        return;
+    }
+    struct arena *arena = &elections->context.step->scratch;
+    bytes_replace(&call->config, arena_pack(arena, &cluster_config_encode(command->config, arena)->base));
+    call->basis = command->base_version;
+}
+
+static void pursue_reconfigure(struct elections *elections, struct call *call, struct id_set *ask)
+{
+    const struct election_context *context = &elections->context;
+    const struct group *group = elections->config_group;
+    if (call->config_version != context->config_version) {
+        uint64_t made = config_group_version_of_call(context, context->committed_config, call->id);
+        call->config_version = made ? made : context->config_version;
+        if (made && call->kind == COMMAND_APPLY_CONFIG)
+            call_finish(call, OUTCOME_DONE, "version %" PRIu64 " of the configuration is committed", made);
+        else if (made)
+            call_finish(call, OUTCOME_DONE, "%s is %s", call->shard,
+                        call->kind == COMMAND_PAUSE ? "paused" : "resumed");
+    }
+    member_id leader = outlook_primary(group, group_now(group));
+    if (leader != NOBODY && group_majority_available(group))
+        id_set_add(ask, leader);
+}
+
+static void expire_reconfigure(struct elections *elections, struct call *call)
+{
+    (void)elections;
+    if (call->asked == NOBODY)
+        call_finish(call, OUTCOME_UNAVAILABLE,
+                    "a majority of the cluster's voters cannot be reached, so nothing was changed");
+    else
+        call_finish(
+            call, OUTCOME_TIMED_OUT,
+            "a majority of the cluster's voters has not confirmed the change; it may yet take effect");
+}
+
+const struct call_kind reconfigure_call = {3, begin_reconfigure, pursue_reconfigure, NULL,
+                                           expire_reconfigure};
+
+/* `recover` takes the groups in turn, the configuration's first. */
+static void next_group(struct elections *elections, struct call *call)
+{
+    call->stage_deadline = call->next_try = 0;
+    for (size_t i = 0; i < elections->group_count; i++) {
+        const struct group *group = elections->groups[i];
+        if (group->shard && group_founded(group) && strcmp(group->name, call->shard) > 0) {
+            text_copy(call->shard, sizeof call->shard, group->name);
+            return;
+        }
+    }
+    if (call->answer.text[0])
+        call_finish(call, call->answer.code, "%s", call->answer.text);
+    else
+        call_finish(call, OUTCOME_REFUSED,
+                    "every group has a majority of its voters: there is nothing to recover");
+}
+
+static void note(struct call *call, const char *text)
+{
+    if (text[0])
+        text_append(call->answer.text, sizeof call->answer.text, "%s%s", call->answer.text[0] ? "; " : "",
+                    text);
+}
+
+static void begin_recover(struct elections *elections, struct call *call, const struct command *command)
+{
+    (void)elections;
+    (void)command;
+    call->shard[0] = '\0';
+}
+
+static void pursue_recover(struct elections *elections, struct call *call, struct id_set *ask)
+{
+    const struct group *group = elections_group(elections, call->shard);
+    if (!group || !group_founded(group)) {
+        next_group(elections, call);
+        return;
+    }
+    if (!call->stage_deadline)
+        call->stage_deadline = group_now(group) + 4 * group->record.lease_ms;
+    if (group_now(group) < call->stage_deadline) {
+        *ask = group->record.members;
+        return;
+    }
+    char text[TEXT_SIZE];
+    text_format(text, sizeof text, "no member of %s answered", group_title(group));
+    note(call, text);
+    call->answer.code = OUTCOME_UNAVAILABLE;
+    next_group(elections, call);
+}
+
+static void recovered(struct elections *elections, struct call *call, const struct answer *answer)
+{
+    note(call, answer->text);
+    next_group(elections, call);
+}
+
+static void expire_recover(struct elections *elections, struct call *call)
+{
+    (void)elections;
+    note(call, "some groups were not reached in time: run it again");
+    call_finish(call, OUTCOME_TIMED_OUT, "%s", call->answer.text);
+}
+
+const struct call_kind recover_call = {20, begin_recover, pursue_recover, recovered, expire_recover};

@@ -1,0 +1,83 @@
+/* Before a member shuts down or leaves, it hands over its shard and then the configuration. It stays until
+ * each has its new primary, since its vote may be needed. */
+#include "core/calls/call.h"
+
+#include "core/election/outlook.h"
+
+static void begin_stage(struct call *call, const struct group *group)
+{
+    text_copy(call->shard, sizeof call->shard, group->name);
+    call->old_primary = group->term.active ? group_self(group) : NOBODY;
+    call->stage_deadline = call->next_try = 0;
+}
+
+static void next_stage(struct elections *elections, struct call *call)
+{
+    if (call->shard[0])
+        begin_stage(call, elections->config_group);
+    else
+        call_finish(call, OUTCOME_DONE, "handed over");
+}
+
+static void set_departing(struct elections *elections, bool departing)
+{
+    elections->context.departing = departing;
+    elections_wake_all(elections);
+}
+
+static void begin(struct elections *elections, struct call *call, const struct command *command)
+{
+    (void)command;
+    const struct group *own = elections_own_shard(elections);
+    call->kind = COMMAND_SWITCHOVER;
+    set_departing(elections, true);
+    begin_stage(call, own && own->shard ? own : elections->config_group);
+}
+
+/* Whether the successor could still be elected, and is worth waiting for. */
+static bool election_possible(const struct group *group)
+{
+    member_id successor = group_resigned(group) ? group->resignation.successor : group->farewell.successor;
+    return group_majority_available(group) &&
+           group_member_available(group, successor != NOBODY ? successor : group->record.primary);
+}
+
+static void pursue(struct elections *elections, struct call *call, struct id_set *ask)
+{
+    const struct group *group = elections_group(elections, call->shard);
+    member_id primary = group ? outlook_primary(group, group_now(group)) : NOBODY;
+    if (group && call->old_primary != NOBODY && primary == call->old_primary) {
+        call->basis = group->record.stamp.epoch;
+        id_set_add(ask, primary);
+        return;
+    }
+    if (group && !call->stage_deadline)
+        call->stage_deadline =
+            group_now(group) + (group->shard ? group->shard->service_timeout_ms : group->record.lease_ms);
+    if (!group || call->old_primary == NOBODY || primary != NOBODY || !election_possible(group) ||
+        group_now(group) >= call->stage_deadline)
+        next_stage(elections, call);
+}
+
+/* A shutdown goes ahead regardless. Leaving would strand the shard's other members for good. */
+static void refused(struct elections *elections, struct call *call, const struct answer *answer)
+{
+    const struct group *group = elections_group(elections, call->shard);
+    if (call->command == COMMAND_LEAVE && group && group->shard && group->record.members.count > 1) {
+        set_departing(elections, false);
+        call_finish(call, OUTCOME_REFUSED, "this member is the primary, and cannot hand over: %s",
+                    answer->text);
+        return;
+    }
+    next_stage(elections, call);
+}
+
+static void expire(struct elections *elections, struct call *call)
+{
+    if (call->command == COMMAND_LEAVE && call->shard[0])
+        refused(elections, call, &(struct answer){.text = "it timed out"});
+    if (!call->finished)
+        call_finish(call, OUTCOME_DONE, "out of time");
+}
+
+const struct call_kind departure_call = {3, begin, pursue, refused, expire};

@@ -1,0 +1,376 @@
+/* One member's state for one group: a shard, or the cluster's configuration (a group with no service).
+ *
+ * The rules are level-triggered. A message or an observation only updates this state; group_advance() then
+ * works out what to send, store and order. Nothing is queued, so a crash between any two effects is
+ * harmless, and nothing that depends on stored state is sent until group_durable(). */
+#pragma once
+
+#include "core/election/record.h"
+#include "core/gossip/membership.h"
+#include "core/view.h"
+
+enum {
+    RENEWALS_PER_LEASE = 5,
+    LAG_SAMPLES = 32
+};
+
+/* What every group of this member shares. */
+struct election_context {
+    struct step *step;
+    struct membership *membership;
+    const struct cluster_config *config;
+    member_id self;
+    uint64_t generation;
+    bool may_found_cluster;
+    bool departing; /* it is shutting down or leaving, so it does not stand */
+    size_t listed_count;
+    char (*listed)[NAME_SIZE]; /* the members that the file lists in this member's shard */
+    /* Grows whenever the members or voters that a group should have may have changed. */
+    uint64_t roster_revision;
+    struct id_set shard_primaries;
+    /* The latest committed configuration, as a packed VersionedConfig. */
+    struct bytes committed_config;
+    uint64_t config_version;
+};
+
+/* What a member tells the others of its service. */
+struct service_status {
+    enum service_state state;
+    enum role role;
+    uint64_t run_id;
+    struct position position;
+    bool linked;
+    bool stateless;
+    bool foreign; /* it holds another data set */
+};
+
+struct resignation {
+    uint64_t epoch;
+    enum cause cause;
+    member_id successor;
+    bool has_final_position;
+    struct position final_position;
+};
+
+/* A member's word, for the record's epoch, that it follows that primary no more, and of what it holds. */
+struct report {
+    instant_ms heard_at; /* 0: none */
+    bool detached;
+    struct service_status service;
+    uint32_t priority;
+    member_id source;
+    bool donating_to_us;
+};
+
+/* How far a replica is behind the primary. */
+struct lag {
+    bool known;
+    uint64_t bytes;
+    duration_ms ms;
+};
+
+/* Another member or voter of the group. */
+struct peer {
+    member_id id;
+    instant_ms heard_at;
+    instant_ms lapsed_until;
+    struct report report;
+    enum refusal vote;
+    bool admitted;
+    struct lag lag;
+
+    /* As the primary sees it. */
+    struct stamp holds;
+    struct stamp promised_for;
+    instant_ms lease_expiry;
+    struct service_status service;
+    instant_ms current_at; /* it has what the primary had then */
+    bool caught_up;
+};
+
+/* What is stored, beside the records. */
+struct ballot_box {
+    uint64_t voted_epoch;
+    member_id voted_for;
+    uint64_t abandoned_epoch; /* this member follows no primary of this epoch or a lower one */
+    duration_ms longest_promise_ms;
+    uint64_t home; /* the installation that has held this shard's data */
+};
+
+struct disk {
+    uint64_t awaited_write; /* 0: everything that messages depend on is stored */
+    bool dirty;
+    bool urgent;
+    instant_ms retry_at;
+    char error[TEXT_SIZE / 2];
+};
+
+/* What this member has heard from the primary of its record's epoch. */
+struct following {
+    instant_ms promised_until;
+    instant_ms patient_until; /* it suspects nothing before this */
+    instant_ms serving_until;
+    instant_ms renewed_at;
+    instant_ms next_lapse;
+    bool switching_over;
+    bool hurry;
+    enum {
+        INVITATION_UNKNOWN,
+        INVITED,
+        EXCLUDED
+    } invitation;
+    struct lag lag;
+    bool acknowledgement_due;
+    bool vote_due;
+    uint64_t echo_generation;
+    instant_ms echo_lease_expiry;
+};
+
+/* Why a member cannot stand. The numbers travel in notices: add at the end. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_SILENT,
+    OBSTACLE_NO_POSITION,
+    OBSTACLE_PRIORITY,
+    OBSTACLE_NOT_IN_SYNC,
+    OBSTACLE_RESTARTED,
+    OBSTACLE_OTHER_HISTORY,
+    OBSTACLE_COUNT,
+};
+
+struct ranking {
+    size_t count;
+    struct ranked {
+        member_id id;
+        uint64_t offset;
+        uint32_t rank;
+        enum obstacle obstacle;
+    } members[SHARD_MEMBERS_MAX];
+};
+
+/* This member's part in choosing the next primary. */
+struct choosing {
+    instant_ms since;
+    duration_ms detect_ms;
+    struct report report;
+    instant_ms next_report;
+    bool has_donated;
+    size_t donations;
+    instant_ms forced_until;
+    instant_ms catching_up_since;
+    bool stuck;
+    struct ranking ranking;
+};
+
+struct candidacy {
+    uint64_t epoch; /* 0: not standing */
+    bool waived;
+    instant_ms began_at;
+    instant_ms next_request;
+    duration_ms request_gap_ms;
+    bool tied;
+    uint32_t ties;
+    instant_ms stand_after;
+};
+
+/* The primary is making the guard stricter than its record, so as to strengthen the record. */
+struct tightening {
+    bool active;
+    struct record wanted;
+    instant_ms began_at;
+    bool has_barrier;
+    struct position barrier;
+};
+
+struct switchover {
+    uint64_t call_id; /* 0: none is under way */
+    member_id target;
+    bool quiescing;
+    instant_ms deadline;
+};
+
+/* While this member is the primary. It lasts across a re-election of the incumbent. */
+struct term {
+    bool active;
+    bool established; /* a record of this term is committed */
+    bool serving;     /* the service is the primary */
+    instant_ms began_at;
+    instant_ms grace_until; /* after a restart, the service is left alone until then */
+    instant_ms lease_expiry;
+    instant_ms own_lease_expiry; /* of the last renewal sent */
+    instant_ms next_renewal;
+    bool challenged; /* someone has voted or reported for a higher epoch */
+    bool was_paused;
+    bool guard_known;
+    uint64_t enforced_serial; /* of the last order to be primary that was obeyed */
+    struct tightening tightening;
+    struct switchover switchover;
+    size_t sample_count;
+    struct {
+        instant_ms at;
+        uint64_t offset;
+    } samples[LAG_SAMPLES]; /* of the primary's position, newest first */
+};
+
+/* An order, in the core's own terms. */
+struct intent {
+    enum role role;
+    uint64_t epoch;
+    uint64_t run_id;
+    member_id upstream;
+    uint64_t upstream_run_id;
+    uint32_t acks;
+    struct id_set admitted;
+};
+
+struct orders {
+    struct intent intent;
+    uint64_t serial;
+    uint64_t addresses; /* a digest of those that the order gave */
+    bool reissue;       /* a fresh observation is needed */
+    instant_ms lease_expiry;
+    bool watch_closely;
+};
+
+/* One election, for the operator. */
+struct summary {
+    uint64_t after_epoch;
+    uint64_t epoch;
+    member_id candidate;
+    bool won;
+    bool promoted;
+    enum cause cause;
+    struct election_times times;
+    struct ranking ranking;
+    size_t ballot_count;
+    struct {
+        member_id voter;
+        enum refusal refusal;
+    } ballots[VOTERS_MAX];
+};
+
+/* What a member of the shard has told the cluster. */
+struct bulletin {
+    member_id id;
+    uint64_t epoch;
+    enum phase phase;
+    bool serving;
+    enum service_state state;
+    enum role role;
+    bool readable;
+    char service_problem[TEXT_SIZE];
+    char shard_problem[TEXT_SIZE];
+};
+
+struct group {
+    struct election_context *context;
+    char name[NAME_SIZE];             /* "" for the configuration */
+    const struct shard_config *shard; /* NULL for the configuration, and for a shard that it does not list */
+    instant_ms due;
+
+    /* The latest record known. Before the first, a draft of its members and voters, in epoch 0. */
+    struct record record;
+    struct bytes payload; /* of `record`; owned */
+    struct record committed;
+    struct bytes committed_payload; /* owned */
+    uint64_t highest_epoch;
+    struct ballot_box box;
+    struct resignation resignation;
+    struct disk disk;
+
+    size_t peer_count;
+    struct peer *peers;
+    member_id counted_primary; /* in shard_primaries */
+    uint64_t roster_revision;
+    struct id_set wanted_members;
+    struct id_set wanted_voters;
+    char missing[NAME_SIZE]; /* a wanted member or voter that is not known yet, or "" */
+
+    struct observation service; /* SERVICE_UNKNOWN unless this member has the group's service */
+    struct orders orders;
+    struct following following;
+    struct choosing choosing;
+    struct candidacy candidacy;
+    struct term term;
+    struct resignation farewell; /* to be made once the service is fenced */
+    instant_ms next_announcement;
+    struct {
+        uint64_t call_id;
+        member_id target;
+        const char *reason;
+    } failed_switchover;
+    uint64_t refused_epoch; /* the last in which a refusal was journaled */
+
+    struct summary summary;
+    bool tells_summary;        /* it is this member's own account */
+    instant_ms phase_began_at; /* of the winner's taking over */
+    char problem[TEXT_SIZE];
+    size_t bulletin_count;
+    struct bulletin *bulletins;
+    uint64_t news_revision; /* grows with each change of this member's summary or problems */
+    uint64_t view_revision; /* grows with each change of what others tell, or of their health */
+    uint64_t view_digest;
+    bool told_serving;
+    uint64_t notice_digest;
+    uint64_t journaled_epoch;
+};
+
+struct group *group_new(struct election_context *context, const char *name);
+void group_free(struct group *group);
+
+static inline instant_ms group_now(const struct group *group)
+{
+    return group->context->step->now;
+}
+
+static inline member_id group_self(const struct group *group)
+{
+    return group->context->self;
+}
+
+/* Asks for group_advance() no later than `when`. */
+static inline void group_wake(struct group *group, instant_ms when)
+{
+    if (when < group->due)
+        group->due = when;
+}
+
+/* Whether `when` has come. If not, the group wakes then. */
+bool group_reached(struct group *group, instant_ms when);
+duration_ms group_interval(const struct group *group);
+
+bool group_is_config(const struct group *group);
+/* Whether the configuration lists it. Others keep their state and do nothing. */
+bool group_live(const struct group *group);
+bool group_founded(const struct group *group);
+bool group_paused(const struct group *group);
+bool group_has_service(const struct group *group);
+bool group_involves_us(const struct group *group);
+/* Whether this member is in the record, and has the service. */
+bool group_is_member(const struct group *group);
+/* Whether the record's primary has resigned. */
+bool group_resigned(const struct group *group);
+/* Whether this member has given up on the record's primary, or there has been none. */
+bool group_abandoned(const struct group *group);
+/* Whether the record is proposed and not known to be committed. */
+bool group_pending(const struct group *group);
+
+/* NULL for this member, and for one that is in neither record. */
+struct peer *group_peer(const struct group *group, member_id id);
+/* Call after the members or voters of either record have changed. */
+void group_update_peers(struct group *group);
+/* Replaces owned bytes with a copy of `value`. */
+void bytes_replace(struct bytes *owned, struct bytes value);
+
+const char *group_title(const struct group *group);
+const char *group_member_name(const struct group *group, member_id id);
+/* Whether gossip has it as alive and in normal service. */
+bool group_member_available(const struct group *group, member_id id);
+/* Those of the record's voters that are. */
+struct id_set group_available_voters(const struct group *group);
+bool group_majority_available(const struct group *group);
+/* Appends the names, with commas. */
+void group_append_names(const struct group *group, const struct id_set *set, char *out, size_t size);
+/* The configuration's group is silent but for trouble with its store. */
+void group_journal(struct group *group, enum journal_kind kind, member_id about, const char *format, ...)
+    PRINTF_LIKE(4);

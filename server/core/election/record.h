@@ -1,0 +1,51 @@
+/* A group's record, which its voters store. Its claim is: every confirmed write is on the primary and on
+ * `acks` of `replicas`. A record is proposed only while that is true, and stays true until a later one is
+ * committed, so a candidate can rely on any record that a majority does not refuse as stale. */
+#pragma once
+
+#include "core/election/id_set.h"
+#include "core/service.h"
+
+/* Orders records. Epoch 0 is a group that has no record yet. */
+struct stamp {
+    uint64_t epoch;
+    uint64_t version;
+};
+
+struct replica {
+    member_id id;
+    uint64_t run_id; /* another run may have lost what this one acknowledged */
+    /* The history that it was in when admitted, if not the primary's. While still in it, it has
+     * acknowledged nothing. */
+    uint64_t old_history;
+    bool caught_up; /* for users, and for choosing `acks`; no part of the claim */
+};
+
+struct record {
+    struct stamp stamp;
+    member_id primary;
+    uint64_t run_id;          /* of the primary's service */
+    struct position position; /* of the primary, when the record was proposed */
+    struct id_set members;    /* who may stand */
+    struct id_set voters;
+    duration_ms lease_ms;
+    uint32_t acks;
+    size_t replica_count;
+    struct replica replicas[SHARD_MEMBERS_MAX];
+};
+
+bool stamp_newer(struct stamp one, struct stamp other);
+bool stamp_equal(struct stamp one, struct stamp other);
+
+/* NULL if it is not in the in-sync set. */
+const struct replica *record_replica(const struct record *record, member_id id);
+/* Whether it is a member or a voter. */
+bool record_involves(const struct record *record, member_id id);
+/* Whether it is a replica that could take over. */
+bool record_in_sync(const struct record *record, member_id id);
+uint32_t record_caught_up_count(const struct record *record);
+/* Half of the caught-up members, the primary included, rounded down. */
+uint32_t record_fitting_acks(const struct record *record);
+/* Adds a replica whose service is at `position`. `record->position` must be set. */
+void record_admit(struct record *record, member_id id, uint64_t run_id, const struct position *position,
+                  bool caught_up);

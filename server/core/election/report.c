@@ -1,0 +1,204 @@
+#include "core/election/report.h"
+
+#include "core/election/durable.h"
+#include "core/election/orders.h"
+#include "core/election/outbox.h"
+#include "core/election/position.h"
+#include "core/election/promise.h"
+
+#include <inttypes.h>
+
+void report_receive(struct group *group, struct peer *from, const election_message *message)
+{
+    const report_message *report = message->report;
+    /* A report for an earlier epoch binds nobody now: its sender may have followed since. */
+    if (message->epoch != group->record.stamp.epoch)
+        return;
+    if (from->report.heard_at == 0 && !group_founded(group))
+        group->choosing.next_report = 0;
+    from->report = (struct report){.heard_at = group_now(group),
+                                   .detached = report->detached != 0,
+                                   .service = service_decode(report->service),
+                                   .priority = report->priority,
+                                   .source = report->source};
+    for (size_t i = 0; i < report->n_donating_to; i++)
+        if (report->donating_to[i] == group_self(group))
+            from->report.donating_to_us = true;
+}
+
+const struct report *report_of(const struct group *group, member_id id)
+{
+    const struct peer *peer = group_peer(group, id);
+    const struct report *report = id == group_self(group) ? &group->choosing.report
+                                  : peer                  ? &peer->report
+                                                          : NULL;
+    return report && report->heard_at ? report : NULL;
+}
+
+bool report_live(const struct group *group, member_id id)
+{
+    const struct report *report = report_of(group, id);
+    return report &&
+           (id == group_self(group) || group_now(group) - report->heard_at < group->record.lease_ms);
+}
+
+struct id_set report_askers(const struct group *group)
+{
+    struct id_set askers = {0};
+    for (size_t i = 0; i < group->peer_count; i++)
+        if (group->peers[i].report.source == group_self(group) && report_live(group, group->peers[i].id))
+            id_set_add(&askers, group->peers[i].id);
+    return askers;
+}
+
+static void send_now(struct group *group)
+{
+    group->choosing.next_report = 0;
+    group_wake(group, group_now(group));
+}
+
+void report_set_source(struct group *group, member_id source)
+{
+    if (group->choosing.report.source == source)
+        return;
+    group->choosing.report.source = source;
+    send_now(group);
+}
+
+static void abandon(struct group *group)
+{
+    member_id primary = group->record.primary;
+    group->box.abandoned_epoch = group->record.stamp.epoch;
+    group_store(group);
+    group->following.serving_until = 0;
+    group->following.invitation = INVITATION_UNKNOWN;
+    if (group_resigned(group)) {
+        if (group->resignation.cause != CAUSE_SWITCHOVER)
+            group_journal(
+                group, JOURNAL_PRIMARY_FAILED, primary, "%s, primary of %s, has failed and resigned (%s)",
+                group_member_name(group, primary), group->name, cause_name(group->resignation.cause));
+        return;
+    }
+    char names[TEXT_SIZE] = "";
+    struct id_set voters = promise_lapsed_voters(group);
+    group_append_names(group, &voters, names, sizeof names);
+    group->choosing.detect_ms = group_now(group) - group->following.renewed_at;
+    group_journal(group, JOURNAL_PRIMARY_FAILED, primary,
+                  "%s, primary of %s, has failed: it has not renewed its lease with %s",
+                  group_member_name(group, primary), group->name, names);
+}
+
+/* A catch-up by full copy loses the link to the parent history, which the source still has. */
+static struct position caught_up_position(const struct group *group)
+{
+    struct position position = group->service.position;
+    const struct report *source = report_of(group, group->orders.intent.upstream);
+    if (source && position.parent == 0 && position_same_history(&position, &source->service.position)) {
+        position.parent = source->service.position.parent;
+        position.fork = source->service.position.fork;
+    }
+    return position;
+}
+
+/* A position is reported only once nothing from the old primary can add to it. After that it moves only by
+ * catching up from a sibling. A donor's may run on by itself, with nothing that a sibling needs. */
+static void update_position(struct group *group, struct report *report)
+{
+    struct choosing *choosing = &group->choosing;
+    struct position position = caught_up_position(group);
+    bool donates = orders_obeyed(group, ROLE_DONOR);
+    bool still = !choosing->has_donated && (orders_obeyed(group, ROLE_DETACHED) || donates);
+    bool gained = report->detached && group->orders.intent.role == ROLE_REPLICA &&
+                  position_covers(&position, &report->service.position);
+    if (report->detached && position.parent == 0 &&
+        position_same_history(&position, &report->service.position)) {
+        position.parent = report->service.position.parent;
+        position.fork = report->service.position.fork;
+    }
+    if (group->service.state == SERVICE_UP && (still || gained)) {
+        if (!report->detached)
+            group_journal(group, JOURNAL_DETACHED, group_self(group),
+                          "%s is detached from %s at offset %" PRIu64,
+                          group_member_name(group, group_self(group)), group->name, position.offset);
+        report->detached = true;
+        report->service.position = position;
+        choosing->has_donated = donates;
+    }
+}
+
+static uint32_t own_priority(const struct group *group)
+{
+    const struct election_context *context = group->context;
+    if (context->departing)
+        return 0;
+    if (group_is_config(group))
+        return group_founded(group) || context->may_found_cluster ? PRIORITY_DEFAULT : 0;
+    return membership_self(context->membership)->profile.priority;
+}
+
+static bool same_news(const struct report *one, const struct report *other)
+{
+    const struct service_status *before = &one->service;
+    const struct service_status *after = &other->service;
+    return one->detached == other->detached && one->priority == other->priority &&
+           before->state == after->state && before->run_id == after->run_id &&
+           before->foreign == after->foreign && position_same_history(&before->position, &after->position) &&
+           (!other->detached || before->position.offset == after->position.offset);
+}
+
+static void update_report(struct group *group)
+{
+    struct choosing *choosing = &group->choosing;
+    struct report report = choosing->report;
+    struct service_status status = orders_service_status(group);
+    if (status.run_id != report.service.run_id || status.state == SERVICE_DOWN || status.foreign)
+        report.detached = choosing->has_donated = false;
+    if (report.detached)
+        status.position = report.service.position;
+    report.service = status;
+    report.priority = own_priority(group);
+    report.heard_at = group_now(group);
+    if (group_founded(group))
+        update_position(group, &report);
+    size_t donations = orders_obeyed(group, ROLE_DONOR) ? group->orders.intent.admitted.count : 0;
+    if (!same_news(&choosing->report, &report) || donations != choosing->donations)
+        send_now(group);
+    choosing->report = report;
+    choosing->donations = donations;
+}
+
+void report_advance(struct group *group)
+{
+    if (!group_is_member(group) || group_paused(group))
+        return;
+    if (!group_abandoned(group) && promise_lapsed(group) &&
+        (group_resigned(group) || promise_majority_lapsed(group)))
+        abandon(group);
+    if (!group_abandoned(group))
+        return;
+    if (group->choosing.since == 0)
+        group->choosing.since = group->phase_began_at = group_now(group);
+    update_report(group);
+}
+
+void report_send(struct group *group)
+{
+    struct choosing *choosing = &group->choosing;
+    const struct report *own = &choosing->report;
+    if (!own->heard_at || !group_is_member(group) || group_paused(group) || !group_durable(group) ||
+        !group_reached(group, choosing->next_report))
+        return;
+    report_message report = HEARSAY__BUS__V1__REPORT__INIT;
+    report.service = service_encode(&own->service, &group->context->step->scratch);
+    report.detached = own->detached;
+    report.priority = own->priority;
+    report.source = own->source;
+    report.n_donating_to = orders_obeyed(group, ROLE_DONOR) ? group->orders.intent.admitted.count : 0;
+    report.donating_to = group->orders.intent.admitted.ids;
+    election_message message = outbox_header(group);
+    message.body_case = HEARSAY__BUS__V1__ELECTION__BODY_REPORT;
+    message.report = &report;
+    outbox_send_all(group, &group->record.members, &message);
+    choosing->next_report = group_now(group) + group_interval(group);
+    group_wake(group, choosing->next_report);
+}

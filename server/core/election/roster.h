@@ -1,0 +1,10 @@
+/* Who a group's members and voters should be, and the primary's steps toward that. */
+#pragma once
+
+#include "core/election/group.h"
+
+/* Works out the wanted members and voters, if they may have changed. Before the first record, they are its
+ * draft. */
+void roster_refresh(struct group *group);
+/* Proposes the next change of members, voters or lease length. */
+void roster_advance(struct group *group);
