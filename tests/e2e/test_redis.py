@@ -105,6 +105,7 @@ def test_a_running_primary_is_adopted_with_no_failed_write_and_no_full_copy(sand
         cluster[name].service.follow(primary.service)
     wait_until(lambda: all(cluster[name].service.follows(primary.service) for name in "ac"))
     copies = full_copies(cluster)
+    primary.service.client.config_set("min-replicas-to-write", 2)
     writer = Writer.pinned(primary.service, interval=0, timeout=30)
     writer.wait_for_write()
 

@@ -14,13 +14,14 @@ from harness import Authority, Cluster, Redis, Valkey, holds_for, run, wait_unti
 from harness.driver import Driver, Role, State
 
 on_both = pytest.mark.parametrize("server", [Redis, Valkey])
+# Otherwise the servers may notice only a second later that a full copy has ended.
+QUICK_COPY = {"repl_diskless_sync": "no", "repl_diskless_load": "swapdb", "hz": 100}
+STOCK_COPY = {"repl_diskless_sync": "yes", "repl_diskless_load": "disabled", "repl_diskless_sync_delay": 5}
 
 
 def start(sandbox, server=Redis, names="a", shard=None, **options):
-    """Stock servers, their drivers, and no order yet."""
-    # Valkey notices only once a second that a copy has reached its disk.
-    defaults = {"repl_diskless_sync_delay": 5, "repl_diskless_load": "swapdb"}
-    service = functools.partial(server, **defaults | options)
+    """Servers, their drivers, and no order yet."""
+    service = functools.partial(server, **QUICK_COPY | options)
     shards = {"cache": {"service_timeout": "20s"} | (shard or {})}
     cluster = Cluster(sandbox, names, service=service, node_timeout="200ms", shards=shards)
     cluster.write_config()
@@ -68,7 +69,7 @@ def refuses_to_sync(replica):
 
 @on_both
 def test_a_failover_keeps_the_data_and_needs_no_full_copy(sandbox, server):
-    a, b, c = replicate(*start(sandbox, server, "abc"))
+    a, b, c = replicate(*start(sandbox, server, "abc", **STOCK_COPY))
     a.service.kill()
     assert a.sees(state=State.DOWN).obeyed == 0
     final = b.order(Role.DETACHED)
@@ -152,9 +153,7 @@ def test_backups_still_work(sandbox, server):
     assert b"worth keeping" in (sandbox.path / "backup.rdb").read_bytes()
 
 
-@on_both
-@pytest.mark.parametrize("save", ["CONFIG REWRITE", "ACL SAVE"])
-def test_no_replica_copies_a_restarted_primary_whose_users_were_saved(sandbox, server, save):
+def with_files(server, save):
     class WithFiles(server):
         def arguments(self):
             for name in ("redis.conf", "users.acl"):
@@ -162,7 +161,13 @@ def test_no_replica_copies_a_restarted_primary_whose_users_were_saved(sandbox, s
             users = ["--aclfile", self.directory / "users.acl"] if save == "ACL SAVE" else []
             return [self.directory / "redis.conf", *super().arguments(), *users]
 
-    a, b = replicate(*start(sandbox, WithFiles, "ab"))
+    return WithFiles
+
+
+@on_both
+@pytest.mark.parametrize("save", ["CONFIG REWRITE", "ACL SAVE"])
+def test_no_replica_copies_a_restarted_primary_whose_users_were_saved(sandbox, server, save):
+    a, b = replicate(*start(sandbox, with_files(server, save), "ab"))
     before = a.seen
     a.service.client.execute_command(*save.split())
     saved = a.service.directory / ("users.acl" if save == "ACL SAVE" else "redis.conf")
@@ -173,6 +178,16 @@ def test_no_replica_copies_a_restarted_primary_whose_users_were_saved(sandbox, s
     a.service.start()
     assert a.sees(state=State.UP, blank=True, obeyed=0, home=before.home).run_id != before.run_id
     assert refuses_to_sync(b)
+
+
+def test_a_replica_that_restarts_from_a_rewritten_file_stays_away(sandbox):
+    a, b = replicate(*start(sandbox, with_files(Redis, "CONFIG REWRITE"), "ab"))
+    b.service.client.config_rewrite()
+    wait_until(lambda: 'masterauth "disabled"' in (b.service.directory / "redis.conf").read_text())
+    assert confirmed(a, "later", timeout_ms=0)
+    b.service.kill()
+    b.service.start()
+    b.service.process.wait_for_log("Unable to AUTH")
 
 
 def test_an_order_for_another_run_or_a_lapsed_lease_opens_nothing(sandbox):
@@ -235,7 +250,7 @@ def fill(driver):
 
 
 def test_a_full_copy_shows_the_old_position_then_none_then_the_new(sandbox):
-    a, b = start(sandbox, Redis, "ab", repl_diskless_load="disabled", rdb_key_save_delay=10_000, **SLOW_LOAD)
+    a, b = start(sandbox, Redis, "ab", rdb_key_save_delay=10_000, **STOCK_COPY, **SLOW_LOAD)
     fill(a)
     before = b.sees(state=State.UP, blank=True)
     replicate(a, b)

@@ -82,6 +82,7 @@ void plan_fence(struct plan *plan)
         end_sessions(plan);
         batch_add(plan->batch, "CLIENT", "KILL", "TYPE", "replica");
         plan->notes->deposed = true;
+        plan->notes->adopting_until = 0;
     }
     stay_read_only(plan);
 }
@@ -165,14 +166,13 @@ static void admit_replicas(struct plan *plan)
 
 /* The replicas of a primary that we adopt must each reconnect as their own user, and min-replicas-to-write
  * would refuse writes in that moment. So it waits for them. WAIT is under the guard from the start. */
-static bool adopting(struct plan *plan)
+static void notice_adoption(struct plan *plan)
 {
-    const struct facts *facts = plan->facts;
-    if (!plan->notes->adopting_until && !facts->replication.replica && facts->replication.replicas > 0 &&
-        !users_any_admitted(facts) && is_set(facts, SETTING_MIN_REPLICAS, "0"))
+    const struct replication *replication = &plan->facts->replication;
+    bool adopted = !replication->replica && replication->replicas > 0 && !users_on_server(plan->facts);
+    if (!plan->notes->led && adopted)
         plan->notes->adopting_until = plan->now + plan->limits->node_timeout_ms;
-    return plan->notes->adopting_until && !facts->replication.replica &&
-           is_set(facts, SETTING_MIN_REPLICAS, "0");
+    plan->notes->led = true;
 }
 
 static void promote(struct plan *plan)
@@ -195,17 +195,21 @@ static bool lead(struct plan *plan)
         !plan->facts->replication.replica && !is_closed(plan->facts) && plan->notes->pause == PAUSE_OFF;
     if (!writable && plan->now >= plan->order->lease_expiry)
         return false;
-    bool lenient = adopting(plan);
+    notice_adoption(plan);
+    if (plan->notes->adopting_until)
+        set(plan, SETTING_MIN_REPLICAS, "0");
     admit_replicas(plan);
-    if (!lenient)
+    if (!plan->notes->adopting_until)
         set_number(plan, SETTING_MIN_REPLICAS, plan->order->guard.acks);
     if (nothing_planned(plan)) {
         promote(plan);
         release_writes(plan);
     }
     bool in_force = nothing_planned(plan);
-    if (in_force && plan->now >= plan->notes->adopting_until)
+    if (in_force && plan->notes->adopting_until && plan->now >= plan->notes->adopting_until) {
+        plan->notes->adopting_until = 0;
         set_number(plan, SETTING_MIN_REPLICAS, plan->order->guard.acks);
+    }
     return in_force;
 }
 
@@ -267,6 +271,8 @@ bool plan_step(struct plan *plan)
         return true;
     if (plan->facts->replication.loading)
         return wait_for_load(plan);
+    if (!users_on_server(plan->facts))
+        plan->notes->saves = plan->facts->saves;
     if (!steps[plan->order->role](plan))
         return false;
     keep_up(plan);

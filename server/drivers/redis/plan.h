@@ -18,12 +18,13 @@ enum pause {
 struct notes {
     enum pause pause;
     instant_ms paused_at;
-    bool promoting; /* a promotion was sent after the facts were read */
-    bool deposed;   /* it was fenced as a primary, and has followed nobody since */
-    instant_ms adopting_until;
-    uint64_t followed; /* the serial for which it last began to follow */
-    struct saves saves;
-    bool unsaving;
+    bool promoting;            /* a promotion was sent after the facts were read */
+    bool deposed;              /* it was fenced as a primary, and has followed nobody since */
+    bool led;                  /* it has been ordered to lead */
+    instant_ms adopting_until; /* or 0 */
+    uint64_t followed;         /* the serial for which it last began to follow */
+    struct saves saves;        /* that have been dealt with */
+    bool unsaving;             /* the next that the facts show are our own */
 };
 
 struct plan {

@@ -28,9 +28,9 @@ struct login login_derive(const char *secret, uint64_t upstream_run_id, member_i
     return login;
 }
 
-static bool is_ours(const struct acl_user *user)
+static bool is_ours(const char *user)
 {
-    return strncmp(user->name, USER_PREFIX, strlen(USER_PREFIX)) == 0;
+    return strncmp(user, USER_PREFIX, strlen(USER_PREFIX)) == 0;
 }
 
 static bool is_word(const char *text, size_t size, const char *word)
@@ -94,7 +94,7 @@ static bool is_listed(const struct acl_user *user, const struct login *logins, s
 void users_admit(struct batch *batch, const struct facts *facts, const struct login *logins, size_t count)
 {
     for (size_t i = 0; i < facts->user_count; i++)
-        if (is_ours(&facts->users[i]) && !is_listed(&facts->users[i], logins, count))
+        if (is_ours(facts->users[i].name) && !is_listed(&facts->users[i], logins, count))
             batch_add(batch, "ACL", "DELUSER", facts->users[i].name);
     for (size_t i = 0; i < count; i++)
         admit(batch, facts, &logins[i]);
@@ -104,7 +104,7 @@ void users_forbid_acks(struct batch *batch, const struct facts *facts)
 {
     for (size_t i = 0; i < facts->user_count; i++) {
         const struct acl_user *user = &facts->users[i];
-        if (is_ours(user) || !may_acknowledge(user))
+        if (is_ours(user->name) || !may_acknowledge(user))
             continue;
         batch_add(batch, "ACL", "SETUSER", user->name, "-replconf");
         /* What `redis-cli --rdb` sends. Rules on a first argument are deprecated, so nothing rests on these.
@@ -124,23 +124,26 @@ void users_allow_acks(struct batch *batch, const struct facts *facts)
 
 static bool is_admitted(const struct acl_user *user)
 {
-    return is_ours(user) && has_rule(user, "on");
+    return is_ours(user->name) && has_rule(user, "on");
 }
 
-bool users_any_admitted(const struct facts *facts)
+bool users_on_server(const struct facts *facts)
 {
     for (size_t i = 0; i < facts->user_count; i++)
         if (is_admitted(&facts->users[i]))
             return true;
-    return false;
+    return is_ours(facts->settings[SETTING_UPSTREAM_USER]);
 }
 
-/* Disabling a user leaves its connections open. */
-static void switch_admitted(struct batch *batch, const struct facts *facts, const char *state)
+/* Links that are up stay up. */
+static void switch_logins(struct batch *batch, const struct facts *facts, bool on)
 {
+    if (is_ours(facts->settings[SETTING_UPSTREAM_USER]))
+        batch_add(batch, "CONFIG", "SET", redis_setting_names[SETTING_UPSTREAM_PASSWORD],
+                  on ? facts->settings[SETTING_UPSTREAM_PASSWORD] : "disabled");
     for (size_t i = 0; i < facts->user_count; i++)
         if (is_admitted(&facts->users[i]))
-            batch_add(batch, "ACL", "SETUSER", facts->users[i].name, state);
+            batch_add(batch, "ACL", "SETUSER", facts->users[i].name, on ? "on" : "off");
 }
 
 void users_unsave(struct batch *batch, const struct facts *facts, const struct saves *dealt_with)
@@ -148,12 +151,12 @@ void users_unsave(struct batch *batch, const struct facts *facts, const struct s
     /* CONFIG RESETSTAT makes the counts start again. */
     bool rewritten = facts->saves.rewrites && facts->saves.rewrites != dealt_with->rewrites;
     bool saved = facts->saves.acl_saves && facts->saves.acl_saves != dealt_with->acl_saves;
-    if (!(rewritten || saved) || !users_any_admitted(facts))
+    if (!(rewritten || saved) || !users_on_server(facts))
         return;
-    switch_admitted(batch, facts, "off");
+    switch_logins(batch, facts, false);
     if (rewritten)
         batch_add(batch, "CONFIG", "REWRITE")->optional = true;
     if (saved)
         batch_add(batch, "ACL", "SAVE")->optional = true;
-    switch_admitted(batch, facts, "on");
+    switch_logins(batch, facts, true);
 }

@@ -28,8 +28,9 @@ void users_admit(struct batch *batch, const struct facts *facts, const struct lo
 void users_forbid_acks(struct batch *batch, const struct facts *facts);
 /* Undoes the above, on a server whose own replicas count for nothing. */
 void users_allow_acks(struct batch *batch, const struct facts *facts);
-/* Users that the operator has saved to a file would outlive their run. This saves again with them disabled.
- */
+/* A user, or a replica's password, that the operator has saved to a file would outlive its run. This saves
+ * again with them disabled. */
 void users_unsave(struct batch *batch, const struct facts *facts, const struct saves *dealt_with);
 
-bool users_any_admitted(const struct facts *facts);
+/* Whether the server admits one of these users, or logs in as one. */
+bool users_on_server(const struct facts *facts);
