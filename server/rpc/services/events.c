@@ -55,6 +55,10 @@ static bool select_events(struct selection *selection, const Hearsay__V1__EventF
 {
     static const Hearsay__V1__EventFilter everything = HEARSAY__V1__EVENT_FILTER__INIT;
     selection->filter = filter ? filter : &everything;
+    if (selection->filter->n_kinds > JOURNAL_KIND_COUNT) {
+        rpc_fail(call, RPC_INVALID_ARGUMENT, "the filter lists more kinds of event than there are");
+        return false;
+    }
     memset(selection->kinds, selection->filter->n_kinds == 0, sizeof selection->kinds);
     for (size_t i = 0; i < selection->filter->n_kinds; i++)
         if (!select_kind(selection, selection->filter->kinds[i], call))

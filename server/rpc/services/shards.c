@@ -52,6 +52,10 @@ const struct shard_config *shards_find(const struct node *node, const char *name
 static const bool *choose_shards(const struct node *node, const Hearsay__V1__ListShardsRequest *request,
                                  struct rpc_call *call)
 {
+    if (request->n_shards > SHARDS_MAX) {
+        rpc_fail(call, RPC_INVALID_ARGUMENT, "a request may name at most %d shards", SHARDS_MAX);
+        return NULL;
+    }
     const struct cluster_config *config = view_config(node);
     bool *chosen = arena_new(rpc_arena(call), config->shard_count, sizeof *chosen);
     memset(chosen, request->n_shards == 0, config->shard_count);

@@ -8,9 +8,19 @@ enum {
     PATH_SHOWN_MAX = 200
 };
 
+#define LITERAL(text)                             \
+    {                                             \
+        (const uint8_t *)(text), sizeof(text) - 1 \
+    }
+
+static bool bytes_equal(struct bytes one, struct bytes other)
+{
+    return one.size == other.size && memcmp(one.data, other.data, one.size) == 0;
+}
+
 static void read_method(struct rpc_call *call, struct bytes value)
 {
-    call->head.is_post = bytes_are(value, "POST");
+    call->head.is_post = bytes_equal(value, (struct bytes)LITERAL("POST"));
 }
 
 static void read_content_type(struct rpc_call *call, struct bytes value)
@@ -18,7 +28,8 @@ static void read_content_type(struct rpc_call *call, struct bytes value)
     const uint8_t *parameters = memchr(value.data, ';', value.size);
     if (parameters)
         value.size = (size_t)(parameters - value.data);
-    call->head.is_grpc = bytes_are(value, "application/grpc") || bytes_are(value, "application/grpc+proto");
+    call->head.is_grpc = bytes_equal(value, (struct bytes)LITERAL("application/grpc")) ||
+                         bytes_equal(value, (struct bytes)LITERAL("application/grpc+proto"));
 }
 
 /* nghttp2 refuses a second :path. */
@@ -56,17 +67,17 @@ static void read_authorization(struct rpc_call *call, struct bytes value)
 void admission_read_header(struct rpc_call *call, struct bytes name, struct bytes value)
 {
     static const struct {
-        const char *name;
+        struct bytes name;
         void (*read)(struct rpc_call *call, struct bytes value);
     } readers[] = {
-        {":method", read_method},
-        {":path", read_path},
-        {"content-type", read_content_type},
-        {"grpc-timeout", read_timeout},
-        {"authorization", read_authorization},
+        {LITERAL(":method"), read_method},
+        {LITERAL(":path"), read_path},
+        {LITERAL("content-type"), read_content_type},
+        {LITERAL("grpc-timeout"), read_timeout},
+        {LITERAL("authorization"), read_authorization},
     };
     for (size_t i = 0; i < COUNT_OF(readers); i++)
-        if (bytes_are(name, readers[i].name))
+        if (bytes_equal(name, readers[i].name))
             readers[i].read(call, value);
 }
 

@@ -36,6 +36,7 @@ static void mark_ended(struct rpc_call *call, enum rpc_code code)
     call->ended = true;
     call->code = code;
     call->connection->server->call_count--;
+    call->connection->ended_count++;
     if (code != RPC_OK)
         server_count_error(call->connection->server, code);
     request_drop(call);
@@ -57,6 +58,7 @@ void call_free(struct rpc_call *call)
     tell_closed(call);
     take_off_ready_list(call);
     DL_DELETE(call->connection->calls, call);
+    call->connection->ended_count--;
     if (call->timer)
         event_free(call->timer);
     free(call->head.unknown_path);
@@ -140,10 +142,11 @@ void call_refuse(struct rpc_call *call, const char *http_status)
 
 void call_cut_off(struct rpc_call *call, const char *why)
 {
+    bool blocked = call->output.begun;
     rpc_fail(call, RPC_RESOURCE_EXHAUSTED, "%s", why);
-    if (!call->output.queue)
+    if (!blocked || call->output.reset)
         return;
-    /* Trailers would wait behind the backlog. Clients report this reset as RESOURCE_EXHAUSTED. */
+    /* Trailers would wait for the client's window. Clients report this reset as RESOURCE_EXHAUSTED. */
     response_drop(call);
     call->output.reset = true;
     nghttp2_submit_rst_stream(call->connection->session, NGHTTP2_FLAG_NONE, call->stream_id,

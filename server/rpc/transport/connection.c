@@ -108,6 +108,13 @@ static void plan_next_slice(struct connection *connection)
         evtimer_add(connection->work, &(struct timeval){0});
 }
 
+static void set_residue(struct connection *connection, size_t residue)
+{
+    connection->held += residue - connection->residue;
+    connection->server->held += residue - connection->residue;
+    connection->residue = residue;
+}
+
 static void work(struct connection *connection)
 {
     connection->working = true;
@@ -124,6 +131,8 @@ static void work(struct connection *connection)
     }
     connection->working = false;
     plan_next_slice(connection);
+    set_residue(connection, unsent_size(connection) + connection->ended_count * CALL_SIZE);
+    upkeep_relieve(connection->server);
 }
 
 static void on_work(evutil_socket_t fd, short what, void *connection)
@@ -157,7 +166,7 @@ void connection_open(struct rpc_server *server, struct bufferevent *stream, bool
         .work = evtimer_new(server->loop, on_work, connection),
         .trusted = trusted,
     };
-    connection->session = session_new(connection);
+    connection->session = http2_session_new(connection);
     DL_APPEND(server->connections, connection);
     server->connection_count++;
     bufferevent_setcb(stream, on_stream_ready, on_stream_ready, on_stream_event, connection);
@@ -188,6 +197,7 @@ void connection_doom(struct connection *connection)
     if (!connection->doomed)
         connection->server->connection_count--;
     connection->doomed = true;
+    set_residue(connection, 0);
     connection_wake(connection);
 }
 

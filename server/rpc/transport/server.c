@@ -34,11 +34,15 @@ struct rpc_limits rpc_default_limits(void)
     return limits;
 }
 
-static void on_sweep(evutil_socket_t fd, short what, void *server)
+static void on_sweep(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
+    struct rpc_server *server = context;
     upkeep_sweep(server);
+    /* With no client, the daemon is not woken. */
+    if (!server->connections)
+        event_del(server->sweep);
 }
 
 struct rpc_server *rpc_server_new(struct event_base *loop, struct hub *hub, const struct access *access,
@@ -145,8 +149,7 @@ void rpc_server_serve(struct rpc_server *server, struct bufferevent *stream, boo
         return;
     }
     count_connection(server, "accepted");
-    /* With no client, the daemon is not woken to sweep. */
-    if (!server->connections) {
+    if (!evtimer_pending(server->sweep, NULL)) {
         struct timeval period = clock_span(server->limits.sweep_ms);
         event_add(server->sweep, &period);
     }
@@ -155,10 +158,7 @@ void rpc_server_serve(struct rpc_server *server, struct bufferevent *stream, boo
 
 void server_connection_closed(struct rpc_server *server)
 {
-    if (server->connections)
-        return;
-    event_del(server->sweep);
-    if (server->stop)
+    if (!server->connections && server->stop)
         event_active(server->stop, 0, 0);
 }
 

@@ -104,7 +104,7 @@ static void set_callbacks(nghttp2_session_callbacks *callbacks)
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
 }
 
-nghttp2_session *session_new(struct connection *connection)
+nghttp2_session *http2_session_new(struct connection *connection)
 {
     nghttp2_session_callbacks *callbacks = NULL;
     nghttp2_option *options = NULL;

@@ -16,6 +16,9 @@ enum {
     OUTPUT_SIZE_MAX = 64 * 1024,
     /* The most that nghttp2 hands over at once is a frame of 16 KiB and its header. */
     OUTPUT_SCRATCH_SIZE = OUTPUT_SIZE_MAX + 17 * 1024,
+    /* Roughly what each takes, nghttp2's part included. */
+    CONNECTION_SIZE = 16 * 1024,
+    CALL_SIZE = 1024,
 };
 
 struct route {
@@ -95,7 +98,9 @@ struct connection {
     struct event *work;
     struct rpc_call *calls;
     struct rpc_call *ready; /* that have something to tell their service */
-    size_t held;            /* by its calls, with each shared packet counted in full */
+    size_t held;            /* with each shared packet counted in full */
+    size_t residue;         /* the part of `held` that only closing it frees */
+    size_t ended_count;     /* of its calls, which last until their status is sent */
     unsigned quiet_sweeps;
     bool trusted;
     bool greeted; /* it has sent a frame */
@@ -121,6 +126,7 @@ struct rpc_server {
     size_t connection_count; /* of those that are not doomed */
     size_t call_count;       /* of those that have not ended */
     size_t held;
+    size_t peak_footprint; /* since memory was last returned to the system */
     struct event *sweep;
     struct event *stop; /* set once it is shutting down */
     void (*stopped)(void *context);
@@ -149,7 +155,7 @@ void connection_doom(struct connection *connection);
 void connection_free(struct connection *connection);
 
 /* session.c */
-nghttp2_session *session_new(struct connection *connection);
+nghttp2_session *http2_session_new(struct connection *connection);
 
 /* call.c */
 struct rpc_call *call_new(struct connection *connection, int32_t stream_id);
@@ -185,8 +191,3 @@ void request_drop(struct rpc_call *call);
 void response_end(struct rpc_call *call);
 void response_refuse(struct rpc_call *call, const char *http_status);
 void response_drop(struct rpc_call *call);
-
-static inline bool bytes_are(struct bytes bytes, const char *text)
-{
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
-}

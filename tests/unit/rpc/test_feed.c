@@ -24,9 +24,9 @@ static struct feed *feed;
 struct mirror {
     struct peer *peer;
     struct exchange *exchange;
-    bool odd_only;
     uint64_t versions[THINGS];
     char *token;
+    bool odd_only;
     bool whole; /* its last message had a token */
     int snapshots;
     int messages;

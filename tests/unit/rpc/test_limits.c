@@ -124,7 +124,7 @@ START_TEST(a_client_that_never_reads_is_not_read_from)
         toy_get(peer, toy_text(2000), NULL);
     ck_assert_uint_lt(evbuffer_get_length(bufferevent_get_output(rig.server->connections->stream)),
                       OUTPUT_SCRATCH_SIZE);
-    ck_assert_uint_lt(rig.server->held, OUTPUT_SIZE_MAX);
+    ck_assert_uint_lt(rig.server->held, 2 * (size_t)OUTPUT_SCRATCH_SIZE);
     ck_assert_uint_gt(evbuffer_get_length(bufferevent_get_output(peer->stream)), 500000);
     ck_assert_int_eq(toy_get(peer_new(), "other", NULL)->status, RPC_OK);
 
@@ -132,6 +132,19 @@ START_TEST(a_client_that_never_reads_is_not_read_from)
     bufferevent_enable(peer->stream, EV_READ);
     rig_settle();
     ck_assert_int_eq(peer->exchanges[499].status, RPC_OK);
+}
+END_TEST
+
+START_TEST(calls_that_cannot_send_their_status_count_as_memory)
+{
+    limits.held_size = 100 * (size_t)CALL_SIZE;
+    toy_start(&limits, NULL);
+    struct peer *peer = peer_new();
+    nghttp2_submit_settings(peer->session, NGHTTP2_FLAG_NONE,
+                            &(nghttp2_settings_entry){NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 0}, 1);
+    for (int i = 0; i < 100; i++)
+        toy_get(peer, "a", NULL);
+    ck_assert(peer->hung_up);
 }
 END_TEST
 
@@ -215,6 +228,7 @@ Suite *test_suite(void)
     tcase_add_test(cases, unfinished_requests_count_as_memory);
     tcase_add_test(cases, a_shared_packet_counts_once);
     tcase_add_test(cases, a_client_that_never_reads_is_not_read_from);
+    tcase_add_test(cases, calls_that_cannot_send_their_status_count_as_memory);
     tcase_add_test(cases, calls_past_the_limit_are_refused);
     tcase_add_test(cases, an_idle_connection_makes_room_and_a_busy_one_does_not);
     tcase_add_test(cases, a_client_that_answers_no_ping_is_dropped);
