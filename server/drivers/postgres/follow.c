@@ -30,6 +30,15 @@ void keeper_detach(struct keeper *keeper, enum role role)
         keeper->hurry = true;
 }
 
+void keeper_unblock_replay(struct keeper *keeper)
+{
+    if (keeper->look.blocked)
+        session_run(&keeper->session,
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                    " WHERE backend_type = 'client backend' AND state <> 'idle' AND pid <> pg_backend_pid()",
+                    NULL);
+}
+
 static struct following *following_of(struct keeper *keeper)
 {
     const struct order *order = &keeper->brief.order;
@@ -125,10 +134,11 @@ void keeper_follow(struct keeper *keeper)
         settle_server(keeper, &following->source) &&
         (!look->receiver || look->receiver != keeper->tenure.stale_receiver)) {
         keeper_obeyed(keeper, ROLE_REPLICA);
-        /* A receiver is "streaming" before it learns that the WAL it asks for is gone. */
-        keeper->report.linked = look->streaming && look->received >= look->applied;
+        keeper->report.linked = look->streaming;
     }
     if (!keeper->report.linked) {
+        if (following->vetted)
+            keeper_unblock_replay(keeper);
         report_problem(keeper);
         keeper->hurry = true;
         return;

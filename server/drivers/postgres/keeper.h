@@ -126,6 +126,8 @@ void slots_drop(struct keeper *keeper);
 /* follow.c */
 void keeper_detach(struct keeper *keeper, enum role role);
 void keeper_follow(struct keeper *keeper);
+/* Ends the queries that replay is waiting for. It can neither promote nor reconnect meanwhile. */
+void keeper_unblock_replay(struct keeper *keeper);
 /* For a standby that takes no connection yet, and for an empty pgdata. */
 void follow_unseen(struct keeper *keeper);
 void follow_blank(struct keeper *keeper);

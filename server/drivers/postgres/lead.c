@@ -8,10 +8,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const char END_QUERIES[] =
-    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = "
-    "'client backend' AND state <> 'idle' AND pid <> pg_backend_pid()";
-
 bool keeper_has_lease(const struct keeper *keeper)
 {
     return clock_now() < keeper->brief.order.lease_expiry;
@@ -56,8 +52,7 @@ void keeper_lead(struct keeper *keeper)
     } else if (keeper->look.standby) {
         if (!keeper->tenure.promoting)
             promote(keeper);
-        else if (keeper->look.blocked) /* Replay would wait for max_standby_streaming_delay. */
-            session_run(&keeper->session, END_QUERIES, NULL);
+        keeper_unblock_replay(keeper);
         keeper->hurry = true;
     } else if (secure(keeper, &error)) {
         keeper_obeyed(keeper, ROLE_PRIMARY);

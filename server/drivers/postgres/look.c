@@ -19,7 +19,10 @@ static const char PREPARE[] =
     "  ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END AS timeline,"
     " pg_size_bytes(current_setting('wal_segment_size')) AS segment_size,"
     " extract(epoch FROM pg_postmaster_start_time()) AS started,"
-    " coalesce(link.pid, receiver) AS receiver, link.status = 'streaming' AS streaming,"
+    " coalesce(link.pid, receiver) AS receiver, link.status = 'streaming'"
+    /* A receiver is "streaming" before it learns that the WAL it asks for is gone. */
+    "  AND (link.written_lsn > link.receive_start_lsn"
+    "   OR pg_last_wal_replay_lsn() <= link.receive_start_lsn) AS streaming,"
     " startup, starved, blocked, checkpointer, checkpointer_idle, helpers,"
     " current_setting('primary_conninfo') AS conninfo, current_setting('primary_slot_name') AS slot,"
     " current_setting('synchronous_standby_names') AS standby_names,"
