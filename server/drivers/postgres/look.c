@@ -46,18 +46,18 @@ static const char PREPARE[] =
 
 bool look_prepare(struct session *session)
 {
-    const char *superuser = PQparameterStatus(session->connection, "is_superuser");
-    if (PQserverVersion(session->connection) < OLDEST_VERSION)
+    const char *superuser = libpq.PQparameterStatus(session->connection, "is_superuser");
+    if (libpq.PQserverVersion(session->connection) < OLDEST_VERSION)
         return error_set(&session->error, "Hearsay needs PostgreSQL 13 or later");
     if (!superuser || strcmp(superuser, "on") != 0)
         return error_set(&session->error, "user \"%s\" lacks rights; run: ALTER ROLE \"%s\" SUPERUSER",
-                         PQuser(session->connection), PQuser(session->connection));
+                         libpq.PQuser(session->connection), libpq.PQuser(session->connection));
     return session_run(session, PREPARE, NULL);
 }
 
 static const char *text(const PGresult *row, const char *column)
 {
-    int index = PQfnumber(row, column);
+    int index = libpq.PQfnumber(row, column);
     return index < 0 ? "" : first_row(row, index);
 }
 
@@ -111,6 +111,6 @@ bool look_take(struct look *look, struct session *session)
 
 void look_fini(struct look *look)
 {
-    PQclear(look->row);
+    libpq.PQclear(look->row);
     *look = (struct look){0};
 }

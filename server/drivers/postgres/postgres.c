@@ -5,6 +5,7 @@
 #include "config/settings.h"
 #include "core/base/memory.h"
 #include "drivers/postgres/keeper.h"
+#include "drivers/postgres/libpq.h"
 #include "hub/clock.h"
 #include "hub/task.h"
 #include "hub/thread.h"
@@ -176,6 +177,8 @@ struct driver *postgres_driver_new(const struct driver_host *host, const struct 
                                    struct error *error)
 {
     static const struct driver_operations OPERATIONS = {obey, configure, postgres_free};
+    if (!libpq_load(error))
+        return NULL;
     if (strlen(settings->shard->password) >= PASSWORD_SIZE) {
         error_set(error, "the shard's password is longer than %d bytes", PASSWORD_SIZE - 1);
         return NULL;

@@ -36,7 +36,7 @@ static enum contact connect_locally(struct keeper *keeper)
     enum contact contact = session_open(session, &keeper->brief.options, &keeper->brief.local, PURPOSE_SQL);
     if (contact != CONTACT_MADE)
         return contact;
-    bool ours = postmaster_has_child(&keeper->postmaster, PQbackendPID(session->connection)) ||
+    bool ours = postmaster_has_child(&keeper->postmaster, libpq.PQbackendPID(session->connection)) ||
                 error_set(&session->error, "it is not the server that runs in pgdata %s",
                           keeper->brief.options.pgdata);
     keeper->address_proved = keeper->address_proved || ours;

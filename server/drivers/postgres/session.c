@@ -15,13 +15,13 @@ static void ignore_notice(void *context, const char *message)
 
 void session_close(struct session *session)
 {
-    PQfinish(session->connection);
+    libpq.PQfinish(session->connection);
     session->connection = NULL;
 }
 
 static bool await(struct session *session, short events, instant_ms deadline)
 {
-    return waiter_await(session->waiter, PQsocket(session->connection), events, deadline,
+    return waiter_await(session->waiter, libpq.PQsocket(session->connection), events, deadline,
                         session->grace_ms) ||
            error_set(&session->error, "it does not answer");
 }
@@ -29,7 +29,7 @@ static bool await(struct session *session, short events, instant_ms deadline)
 /* libpq starts with the address, which our messages name already. */
 static bool explain(struct session *session)
 {
-    const char *message = PQerrorMessage(session->connection);
+    const char *message = libpq.PQerrorMessage(session->connection);
     const char *cause = strstr(message, " failed: ");
     cause = cause ? cause + strlen(" failed: ") : message;
     return error_set(&session->error, "%.*s", (int)strcspn(cause, "\n"), cause);
@@ -40,11 +40,11 @@ static enum contact establish(struct session *session)
     instant_ms deadline = clock_now() + session->timeout_ms;
     bool reached = false;
     PostgresPollingStatusType next =
-        PQstatus(session->connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
-    for (; next != PGRES_POLLING_FAILED; next = PQconnectPoll(session->connection)) {
+        libpq.PQstatus(session->connection) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+    for (; next != PGRES_POLLING_FAILED; next = libpq.PQconnectPoll(session->connection)) {
         if (next == PGRES_POLLING_OK)
             return CONTACT_MADE;
-        reached = reached || PQstatus(session->connection) != CONNECTION_STARTED;
+        reached = reached || libpq.PQstatus(session->connection) != CONNECTION_STARTED;
         if (!await(session, next == PGRES_POLLING_READING ? POLLIN : POLLOUT, deadline))
             return CONTACT_SILENT;
     }
@@ -62,13 +62,13 @@ enum contact session_open(struct session *session, const struct options *options
         session->error = target->resolved.error;
         return CONTACT_SILENT;
     }
-    session->connection = PQconnectStart(options_conninfo(options, target, purpose).text);
-    PQsetNoticeProcessor(session->connection, ignore_notice, NULL);
+    session->connection = libpq.PQconnectStart(options_conninfo(options, target, purpose).text);
+    libpq.PQsetNoticeProcessor(session->connection, ignore_notice, NULL);
     /* The one way to learn the SQLSTATE of a refused connection. */
-    PQsetErrorVerbosity(session->connection, PQERRORS_VERBOSE);
+    libpq.PQsetErrorVerbosity(session->connection, PQERRORS_VERBOSE);
     enum contact contact = establish(session);
     if (contact == CONTACT_MADE)
-        PQsetnonblocking(session->connection, 1);
+        libpq.PQsetnonblocking(session->connection, 1);
     else
         session_close(session);
     return contact;
@@ -77,24 +77,25 @@ enum contact session_open(struct session *session, const struct options *options
 static bool await_result(struct session *session, instant_ms deadline)
 {
     for (;;) {
-        int unsent = PQflush(session->connection);
-        if (unsent == 0 && !PQisBusy(session->connection))
+        int unsent = libpq.PQflush(session->connection);
+        if (unsent == 0 && !libpq.PQisBusy(session->connection))
             return true;
         if (unsent >= 0 && !await(session, unsent ? POLLIN | POLLOUT : POLLIN, deadline))
             return false;
-        if (unsent < 0 || !PQconsumeInput(session->connection))
+        if (unsent < 0 || !libpq.PQconsumeInput(session->connection))
             return explain(session);
     }
 }
 
 static PGresult *unless_error(struct session *session, PGresult *result)
 {
-    if (PQresultStatus(result) == PGRES_TUPLES_OK || PQresultStatus(result) == PGRES_COMMAND_OK)
+    if (libpq.PQresultStatus(result) == PGRES_TUPLES_OK || libpq.PQresultStatus(result) == PGRES_COMMAND_OK)
         return result;
-    text_copy(session->sqlstate, sizeof session->sqlstate, PQresultErrorField(result, PG_DIAG_SQLSTATE));
-    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    text_copy(session->sqlstate, sizeof session->sqlstate,
+              libpq.PQresultErrorField(result, PG_DIAG_SQLSTATE));
+    const char *message = libpq.PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     error_set(&session->error, "%s", message ? message : "the connection was lost");
-    PQclear(result);
+    libpq.PQclear(result);
     return NULL;
 }
 
@@ -104,18 +105,19 @@ PGresult *session_ask(struct session *session, const char *sql, const char *para
     if (!session->connection)
         return NULL;
     instant_ms deadline = clock_now() + session->timeout_ms;
-    bool sent = (parameter ? PQsendQueryParams(session->connection, sql, 1, NULL, &parameter, NULL, NULL, 0)
-                           : PQsendQuery(session->connection, sql)) ||
-                explain(session);
+    bool sent =
+        (parameter ? libpq.PQsendQueryParams(session->connection, sql, 1, NULL, &parameter, NULL, NULL, 0)
+                   : libpq.PQsendQuery(session->connection, sql)) ||
+        explain(session);
     PGresult *last = NULL;
     while (sent && await_result(session, deadline)) {
-        PGresult *next = PQgetResult(session->connection);
+        PGresult *next = libpq.PQgetResult(session->connection);
         if (!next)
             return unless_error(session, last);
-        PQclear(last);
+        libpq.PQclear(last);
         last = next;
     }
-    PQclear(last);
+    libpq.PQclear(last);
     session_close(session);
     return NULL;
 }
@@ -124,13 +126,15 @@ bool session_run(struct session *session, const char *sql, const char *parameter
 {
     PGresult *result = session_ask(session, sql, parameter);
     bool succeeded = result != NULL;
-    PQclear(result);
+    libpq.PQclear(result);
     return succeeded;
 }
 
 const char *first_row(const PGresult *result, int column)
 {
-    return PQntuples(result) > 0 && column < PQnfields(result) ? PQgetvalue(result, 0, column) : "";
+    return libpq.PQntuples(result) > 0 && column < libpq.PQnfields(result)
+               ? libpq.PQgetvalue(result, 0, column)
+               : "";
 }
 
 bool session_value(struct session *session, const char *sql, int column, char *out, size_t size)
@@ -138,6 +142,6 @@ bool session_value(struct session *session, const char *sql, int column, char *o
     PGresult *result = session_ask(session, sql, NULL);
     bool succeeded = result != NULL;
     text_copy(out, size, first_row(result, column));
-    PQclear(result);
+    libpq.PQclear(result);
     return succeeded;
 }

@@ -3,7 +3,7 @@
 
 #include "drivers/postgres/mailbox.h"
 
-#include <libpq-fe.h>
+#include "drivers/postgres/libpq.h"
 
 enum contact {
     CONTACT_MADE,

@@ -37,7 +37,7 @@ static bool fetch_lineage(struct session *session, uint32_t number, struct linea
     PGresult *result = session_ask(session, command, NULL);
     bool fetched = result && (lineage_parse(lineage, number, first_row(result, 1)) ||
                               error_set(&session->error, "its timeline history is malformed"));
-    PQclear(result);
+    libpq.PQclear(result);
     return fetched;
 }
 
@@ -62,7 +62,7 @@ static enum verdict judge_data(struct keeper *keeper, struct session *session, u
     uint64_t family = strtoull(first_row(system, 0), NULL, 10);
     uint32_t number = (uint32_t)strtoul(first_row(system, 1), NULL, 10);
     uint64_t their_offset = lsn_parse(first_row(system, 2));
-    PQclear(system);
+    libpq.PQclear(system);
     uint64_t own_family = keeper->control.system_identifier;
     if (own_family && own_family != family) {
         error_set(&session->error,
