@@ -10,7 +10,7 @@ all:
 	@cmake --build --preset release
 
 demo: all
-	@.ci/setup demo
+	@.ci/setup demo $(findstring postgres,$(ARGS))
 	build/bin/hearsay demo $(ARGS)
 
 test: all

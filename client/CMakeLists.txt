@@ -4,3 +4,8 @@ add_link_options(LINKER:--as-needed)
 add_subdirectory(lib)
 add_subdirectory(cli)
 add_subdirectory(demo)
+add_subdirectory(packaging)
+
+# The tests build it against the installed library. This keeps it under the project's warnings and linters.
+add_library(c_example OBJECT examples/c/watch.c)
+target_link_libraries(c_example PRIVATE hearsay_client)
