@@ -26,21 +26,14 @@ static void examine_outage(struct diagnosis *diagnosis, const Hearsay__V1__Shard
         strstr(what, "hearsay ") ? NULL : format_text(arena, "hearsay election %s", shard->name));
 }
 
-static void examine_shard(struct diagnosis *diagnosis, const Hearsay__V1__Shard *shard)
+static void examine_serving(struct diagnosis *diagnosis, const Hearsay__V1__Shard *shard)
 {
-    struct arena *arena = diagnosis->arena;
-    if (*shard->primary && *shard->problem)
+    if (*shard->problem)
         add(diagnosis, false, shard->problem, NULL);
-    else if (*shard->primary && shard->acks == 0 && shard->n_in_sync == 0)
+    else if (shard->failures_tolerated == 0)
         add(diagnosis, false,
-            format_text(arena, "%s runs with no copy: its writes are on %s alone", shard->name,
-                        shard->primary),
-            shard->n_members > 1
-                ? format_text(arena, "see why no replica is in sync: hearsay shards %s", shard->name)
-                : "add a replica");
-    if (shard->paused && !strstr(shard->problem, "hearsay resume"))
-        add(diagnosis, false, format_text(arena, "%s is paused, so it will not fail over", shard->name),
-            format_text(arena, "hearsay resume %s", shard->name));
+            format_text(diagnosis->arena, "%s may not survive one more failure", shard->name),
+            "bring back what is missing, or add a voter or a replica");
 }
 
 static void examine_server(struct diagnosis *diagnosis, const Hearsay__V1__Shard *shard,
@@ -101,7 +94,8 @@ struct trouble *diagnose(const Hearsay__V1__GetStatusResponse *status, struct ar
     for (size_t i = 0; i < status->n_problems; i++)
         add(&diagnosis, false, status->problems[i], NULL);
     for (size_t i = 0; i < status->n_shards; i++) {
-        examine_shard(&diagnosis, status->shards[i]);
+        if (*status->shards[i]->primary)
+            examine_serving(&diagnosis, status->shards[i]);
         for (size_t j = 0; j < status->shards[i]->n_members; j++)
             examine_server(&diagnosis, status->shards[i], status->shards[i]->members[j]);
     }
