@@ -38,11 +38,12 @@ class Process:
         if os.sep not in argv[0]:
             argv[0] = program(argv[0])
         argv = [*host.prefix, program("setpriv"), *as_user(user), "--pdeathsig=KILL", *argv]
+        env = ({"HOME": pwd.getpwnam(user).pw_dir} if user else {}) | (env or {})
         with open(log_path, "ab") as log:
             self._log_start = log.tell()
             options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log, **options}
             self.popen = SPAWNER.submit(
-                subprocess.Popen, argv, env=os.environ | (env or {}), start_new_session=True, **options
+                subprocess.Popen, argv, env=os.environ | env, start_new_session=True, **options
             ).result()
         self.pid = self.popen.pid
 
