@@ -2,6 +2,7 @@ pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET GLOBAL libevent libevent_openss
 pkg_check_modules(OPENSSL REQUIRED IMPORTED_TARGET GLOBAL openssl)
 
 add_subdirectory(core)
+add_subdirectory(sim)
 add_subdirectory(hub)
 add_subdirectory(bus)
 add_subdirectory(store)

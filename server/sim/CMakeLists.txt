@@ -1,0 +1,1 @@
+hearsay_library(sim hearsay_core)
