@@ -1,1 +1,1 @@
-hearsay_library(daemon hearsay_bus hearsay_config hearsay_drivers hearsay_rpc hearsay_store)
+hearsay_library(daemon hearsay_bus hearsay_config hearsay_drivers hearsay_mesh hearsay_rpc hearsay_store)

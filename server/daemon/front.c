@@ -1,6 +1,7 @@
 #include "daemon/front.h"
 
 #include "core/base/memory.h"
+#include "mesh/mesh.h"
 #include "rpc/api.h"
 #include "rpc/workload.h"
 
@@ -8,17 +9,21 @@
 
 struct front {
     struct api *api;
+    struct mesh *mesh;
 };
 
 struct front *front_new(struct event_base *loop, struct hub *hub, struct driver **driver,
                         const struct settings *settings, struct error *error)
 {
     struct api *api = api_new(loop, hub, settings, error);
-    if (!api)
+    struct mesh *mesh = api ? mesh_new(loop, hub, api, settings, error) : NULL;
+    if (!mesh) {
+        api_free(api);
         return NULL;
+    }
     workload_register(api_server(api), driver);
     struct front *front = memory_new(1, sizeof *front);
-    front->api = api;
+    *front = (struct front){api, mesh};
     return front;
 }
 
@@ -26,7 +31,7 @@ bool front_reload(struct front *front, const struct settings *running, const str
                   struct error *error)
 {
     (void)running;
-    return api_reload(front->api, fresh, error);
+    return mesh_reload(front->mesh, fresh, error);
 }
 
 void front_shut_down(struct front *front, void (*done)(void *context), void *context)
@@ -37,5 +42,6 @@ void front_shut_down(struct front *front, void (*done)(void *context), void *con
 void front_free(struct front *front)
 {
     api_free(front->api);
+    mesh_free(front->mesh);
     free(front);
 }

@@ -1,0 +1,177 @@
+#include "mesh/sentinel/resp.h"
+
+#include <event2/buffer.h>
+#include <inttypes.h>
+#include <string.h>
+
+struct cursor {
+    const uint8_t *at;
+    const uint8_t *end;
+    struct error *error;
+};
+
+static enum resp_result malformed(struct error *error, const char *cause)
+{
+    error_set(error, "%s", cause);
+    return RESP_MALFORMED;
+}
+
+static enum resp_result take_line_end(struct cursor *cursor)
+{
+    for (const char *expected = "\r\n"; *expected; expected++, cursor->at++) {
+        if (cursor->at == cursor->end)
+            return RESP_INCOMPLETE;
+        if (*cursor->at != (uint8_t)*expected)
+            return malformed(cursor->error, "expected CRLF");
+    }
+    return RESP_COMPLETE;
+}
+
+/* "*3\r\n" or "$5\r\n". */
+static enum resp_result take_length(struct cursor *cursor, uint8_t mark, size_t limit, size_t *length)
+{
+    if (cursor->at == cursor->end)
+        return RESP_INCOMPLETE;
+    if (*cursor->at++ != mark)
+        return malformed(cursor->error, "expected a bulk string");
+    const uint8_t *first = cursor->at;
+    for (*length = 0; cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9'; cursor->at++) {
+        *length = 10 * *length + (size_t)(*cursor->at - '0');
+        if (*length > limit || cursor->at - first > 8)
+            return malformed(cursor->error, mark == '*' ? "too many arguments" : "the request is too large");
+    }
+    if (cursor->at == first && cursor->at < cursor->end)
+        return malformed(cursor->error, "expected a length");
+    return take_line_end(cursor);
+}
+
+static enum resp_result take_array(struct cursor *cursor, struct resp_request *request)
+{
+    enum resp_result result = take_length(cursor, '*', RESP_WORDS_MAX, &request->count);
+    for (size_t i = 0; result == RESP_COMPLETE && i < request->count; i++) {
+        struct bytes *word = &request->words[i];
+        result = take_length(cursor, '$', RESP_REQUEST_SIZE_MAX, &word->size);
+        if (result != RESP_COMPLETE)
+            return result;
+        if (word->size > (size_t)(cursor->end - cursor->at))
+            return RESP_INCOMPLETE;
+        word->data = cursor->at;
+        cursor->at += word->size;
+        result = take_line_end(cursor);
+    }
+    return result;
+}
+
+static bool is_blank(uint8_t byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r';
+}
+
+static enum resp_result take_inline(struct cursor *cursor, struct resp_request *request)
+{
+    const uint8_t *end = memchr(cursor->at, '\n', (size_t)(cursor->end - cursor->at));
+    if (!end)
+        return RESP_INCOMPLETE;
+    request->count = 0;
+    for (const uint8_t *at = cursor->at; at < end; at++) {
+        const uint8_t *start = at;
+        while (at < end && !is_blank(*at))
+            at++;
+        if (at == start)
+            continue;
+        if (request->count == RESP_WORDS_MAX)
+            return malformed(cursor->error, "too many arguments");
+        request->words[request->count++] = (struct bytes){start, (size_t)(at - start)};
+    }
+    cursor->at = end + 1;
+    return RESP_COMPLETE;
+}
+
+enum resp_result resp_parse(struct bytes input, struct resp_request *request, struct error *error)
+{
+    if (input.size == 0)
+        return RESP_INCOMPLETE;
+    size_t size = input.size < RESP_REQUEST_SIZE_MAX ? input.size : RESP_REQUEST_SIZE_MAX;
+    struct cursor cursor = {input.data, input.data + size, error};
+    enum resp_result result =
+        input.data[0] == '*' ? take_array(&cursor, request) : take_inline(&cursor, request);
+    request->size = (size_t)(cursor.at - input.data);
+    if (result == RESP_INCOMPLETE && size == RESP_REQUEST_SIZE_MAX)
+        return malformed(error, "the request is too large");
+    return result;
+}
+
+bool resp_word_is(struct bytes word, const char *text)
+{
+    return word.size == strlen(text) && strncasecmp((const char *)word.data, text, word.size) == 0;
+}
+
+void resp_word_copy(char *out, size_t size, struct bytes word)
+{
+    bool fits = word.size < size && !memchr(word.data, '\0', word.size);
+    *(char *)mempcpy(out, word.data, fits ? word.size : 0) = '\0';
+}
+
+/* Replies are mostly these, and printf would take most of their time. */
+static void add_length(const struct resp_writer *writer, char mark, size_t length)
+{
+    char text[24];
+    char *at = text + sizeof text;
+    *--at = '\n';
+    *--at = '\r';
+    do
+        *--at = (char)('0' + length % 10);
+    while (length /= 10);
+    *--at = mark;
+    evbuffer_add(writer->out, at, (size_t)(text + sizeof text - at));
+}
+
+void resp_array(const struct resp_writer *writer, size_t count)
+{
+    add_length(writer, '*', count);
+}
+
+void resp_map(const struct resp_writer *writer, size_t pairs)
+{
+    add_length(writer, writer->resp3 ? '%' : '*', writer->resp3 ? pairs : 2 * pairs);
+}
+
+void resp_push(const struct resp_writer *writer, size_t count)
+{
+    add_length(writer, writer->resp3 ? '>' : '*', count);
+}
+
+void resp_bytes(const struct resp_writer *writer, struct bytes bytes)
+{
+    add_length(writer, '$', bytes.size);
+    evbuffer_add(writer->out, bytes.data, bytes.size);
+    evbuffer_add(writer->out, "\r\n", 2);
+}
+
+void resp_text(const struct resp_writer *writer, const char *text)
+{
+    resp_bytes(writer, (struct bytes){(const uint8_t *)text, strlen(text)});
+}
+
+void resp_integer(const struct resp_writer *writer, int64_t value)
+{
+    evbuffer_add_printf(writer->out, ":%" PRId64 "\r\n", value);
+}
+
+void resp_null(const struct resp_writer *writer, char kind)
+{
+    resp_line(writer, writer->resp3 ? "_" : "%c-1", kind);
+}
+
+void resp_line(const struct resp_writer *writer, const char *format, ...)
+{
+    char line[2 * TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(line, sizeof line, format, arguments);
+    va_end(arguments);
+    for (char *at = line; (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
+    evbuffer_add(writer->out, line, strlen(line));
+    evbuffer_add(writer->out, "\r\n", 2);
+}
