@@ -53,6 +53,9 @@ static int sort_words(struct invocation *invocation, int count, char **words)
     for (int got; (got = getopt_long(count, words, "-:h", names.items, NULL)) != -1;) {
         if (got == '?' || got == ':')
             return complain_of_option(got, words[optind - 1], invocation);
+        /* As from a shell variable that is not set: `--to ""` must not choose for the operator. */
+        if (got >= GOT_FIRST_OPTION && optarg && !*optarg)
+            return usage_error(invocation, "--%s needs a value", names.items[got - GOT_FIRST_OPTION].name);
         if (got == GOT_ARGUMENT)
             invocation->arguments[invocation->argument_count++] = optarg;
         else

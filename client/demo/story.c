@@ -31,8 +31,10 @@ static bool await(struct demo *demo, bool (*condition)(struct demo *), const cha
     while (!*demo->interrupted && cluster_is_running(&demo->cluster, error)) {
         if (condition(demo))
             return true;
-        if (clock_now() > deadline)
-            return error_set(error, "waited %d s for %s", PATIENCE_MS / 1000, what);
+        if (clock_now() > deadline) {
+            error_set(error, "waited %d s for %s", PATIENCE_MS / 1000, what);
+            break;
+        }
         poll(NULL, 0, CHECK_INTERVAL_MS);
     }
     return false;

@@ -9,7 +9,7 @@ uint8_t *queue_extend(struct queue *queue, size_t size)
 {
     if (!queue->memory || queue->capacity - queue->end < size) {
         size_t kept = queue->end - queue->front;
-        if (queue->front > 0)
+        if (queue->memory)
             memmove(queue->memory, queue->memory + queue->front, kept);
         queue->front = 0;
         queue->end = kept;

@@ -6,9 +6,10 @@
 
 #include <stdlib.h>
 
-/* How long a broken watch looks for a member, if the client has no timeout of its own. */
 enum {
-    RESUME_LIMIT_MS = 30 * 1000
+    /* How long a broken watch looks for a member, if the client has no timeout of its own. */
+    RESUME_LIMIT_MS = 30 * 1000,
+    LASTING_MS = 1000,
 };
 
 struct hearsay_stream {
@@ -17,7 +18,8 @@ struct hearsay_stream {
     ProtobufCMessage *request;     /* that would resume it */
     struct connection *connection; /* NULL between members */
     struct attempts attempts;      /* since it last worked */
-    bool working;
+    instant_ms connected_at;
+    bool has_received; /* on this connection */
 };
 
 static bool connect_stream(struct hearsay_stream *stream, struct hearsay_status *status)
@@ -25,6 +27,8 @@ static bool connect_stream(struct hearsay_stream *stream, struct hearsay_status 
     stream->connection = attempts_connect(&stream->attempts, status);
     if (!stream->connection)
         return false;
+    stream->connected_at = clock_now();
+    stream->has_received = false;
     connection_begin(stream->connection, stream->method->path, stream->client->authorization, NEVER);
     connection_send(stream->connection, stream->request, !stream->method->streams_requests);
     return status_ok(status);
@@ -61,24 +65,28 @@ static void note_position(ProtobufCMessage *request, const ProtobufCMessage *rep
         *after_version = *(const uint64_t *)message_field(reply, "version");
 }
 
-/* Starts with the member after the one that was lost. */
-static void begin_resuming(struct hearsay_stream *stream)
+/* Goes on with the member after the one that was lost. */
+static void begin_resuming(struct hearsay_stream *stream, bool lasted)
 {
-    size_t next = stream->attempts.first + stream->attempts.count;
-    stream->attempts = attempts_begin(stream->client);
-    stream->attempts.first = next;
-    if (!stream->attempts.persistent && stream->attempts.deadline == NEVER)
-        stream->attempts.deadline = clock_now() + RESUME_LIMIT_MS;
-    stream->attempts.persistent = true;
-    stream->working = false;
+    struct attempts *attempts = &stream->attempts;
+    size_t first = attempts->first;
+    size_t count = attempts->count;
+    *attempts = attempts_begin(stream->client);
+    /* Streams that keep breaking at once keep their count, and so pause for longer and longer. */
+    attempts->first = lasted ? first + count : first;
+    attempts->count = lasted ? 0 : count;
+    if (!attempts->persistent && attempts->deadline == NEVER)
+        attempts->deadline = clock_now() + RESUME_LIMIT_MS;
+    attempts->persistent = true;
 }
 
 static bool move_on(struct hearsay_stream *stream, struct hearsay_status *status)
 {
     const struct exchange *exchange = connection_exchange(stream->connection);
-    /* A watch that resumed with nothing new to tell has worked too. */
-    if (stream->working || clock_now() >= stream->attempts.deadline)
-        begin_resuming(stream);
+    /* A watch that has had nothing to tell has worked too. */
+    bool lasted = clock_now() - stream->connected_at >= LASTING_MS;
+    if (stream->has_received || lasted)
+        begin_resuming(stream, lasted);
     if (!attempts_allow_retry(&stream->attempts, stream->method, exchange)) {
         *status = exchange->status;
         return false;
@@ -103,7 +111,7 @@ void *hearsay_receive(struct hearsay_stream *stream, int wait_ms, struct hearsay
     while (is_connected(stream, status)) {
         ProtobufCMessage *reply = connection_receive(stream->connection, stream->method->reply, deadline);
         if (reply) {
-            stream->working = true;
+            stream->has_received = true;
             note_position(stream->request, reply);
             status_ok(status);
             return reply;

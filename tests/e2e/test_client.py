@@ -10,7 +10,7 @@ import grpc
 import pytest
 from google.protobuf import json_format
 
-from harness import Authority, api, hearsay, wait_until
+from harness import Authority, api, hearsay, holds_for, wait_until
 from harness.fake_member import FakeMember
 from harness.programs import BIN, BUILD
 
@@ -155,6 +155,24 @@ def test_a_watch_resumes_on_another_member(sandbox, token):
     first.stop()
     assert command.wait() == 0 and "after" in command.log
     assert second.requests == [api.WatchShardsRequest(shards=["x"], resume_token=token)]
+
+
+def test_a_watch_waits_for_its_only_member_to_restart(sandbox):
+    def tell(text):
+        def handler(request, context):
+            yield api.WatchEventsResponse(events=[api.Event(text=text)], resume_token=text)
+            hang(request, context)
+
+        return handler
+
+    first = FakeMember(sandbox, WatchEvents=tell("before"))
+    command = sandbox.spawn("command", BIN / "hearsay", "events", "--follow", addresses(first))
+    command.wait_for_log("before")
+    first.stop()
+    holds_for(0.2, lambda: command.running)
+    second = FakeMember(sandbox, first.address, WatchEvents=tell("after"))
+    command.wait_for_log("after")
+    assert [request.resume_token for request in second.requests] == ["before"]
 
 
 def test_tls_verifies_the_member_and_shows_the_credentials(sandbox):

@@ -41,8 +41,19 @@ START_TEST(options_may_come_anywhere)
 END_TEST
 
 static const char *const misuses[] = {
-    "statu",     "config",     "config put", "config check",      "status now", "status --to b",
-    "status -x", "status --x", "pause a b",  "status --json=yes", "switchover", "switchover a --to",
+    "statu",
+    "config",
+    "config put",
+    "config check",
+    "status now",
+    "status --to b",
+    "status -x",
+    "status --x",
+    "pause a b",
+    "status --json=yes",
+    "switchover",
+    "switchover a --to",
+    "switchover a --to=",
 };
 
 START_TEST(misuse_is_refused)
