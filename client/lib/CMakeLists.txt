@@ -30,6 +30,6 @@ install(EXPORT hearsay-targets NAMESPACE hearsay:: DESTINATION ${package_directo
 install(FILES hearsay-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/hearsay-config-version.cmake
   DESTINATION ${package_directory})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hearsay.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(DIRECTORY include/hearsay ${PROJECT_SOURCE_DIR}/proto/framing/hearsay ${PROJECT_BINARY_DIR}/proto/hearsay
-  TYPE INCLUDE FILES_MATCHING PATTERN *.h PATTERN bus EXCLUDE)
-install(FILES ${protos} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hearsay/v1)
+install(DIRECTORY include/hearsay ${PROJECT_SOURCE_DIR}/proto/framing/hearsay TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/hearsay/v1 ${PROJECT_BINARY_DIR}/proto/hearsay/v1
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hearsay FILES_MATCHING PATTERN *.h PATTERN *.proto)

@@ -178,18 +178,22 @@ def test_a_configuration_goes_from_get_through_diff_to_apply(shared, sandbox):
     member.hearsay("config", "apply", shared.config_path)
 
 
-def test_a_member_joins_and_leaves(sandbox):
-    cluster = Cluster(sandbox, shard=None, voters=list("abc")).start()
+def test_members_join_leave_and_are_forgotten(sandbox):
+    cluster = Cluster(sandbox, "abcd", shard=None, voters=list("abc")).start()
     follower = sandbox.spawn(
         "members", BIN / "hearsay", "members", "--follow", "--addr", cluster["a"].address
     )
     newcomer = cluster.add("newcomer")
-    cluster.write_config(members=dict.fromkeys("abc"), voters=None, seeds=[f"127.0.0.1:{sandbox.port(2)}"])
+    cluster.write_config(members=dict.fromkeys("abcd"), voters=None, seeds=[f"127.0.0.1:{sandbox.port(2)}"])
     newcomer.start().hearsay("join", cluster["b"].entry["bus"])
     follower.wait_for_log("newcomer")
     newcomer.hearsay("leave")
-    wait_until(lambda: rows(said(cluster["a"], "members"))["newcomer"][2] == "left")
-    cluster["a"].hearsay("forget", "newcomer")
+    follower.wait_for_log("newcomer is no longer listed")
+
+    cluster["d"].kill()
+    wait_until(lambda: "d" in rows(said(cluster["a"], "members", "--health=fail")))
+    cluster["a"].hearsay("forget", "d")
+    assert list(rows(said(cluster["a"], "members"))) == ["NAME", "a", "b", "c"]
 
 
 def test_a_watch_outlives_a_frozen_member(shared, sandbox):
