@@ -1,4 +1,5 @@
 /* The view of one shard, and of its election. */
+#include "core/calls/recover.h"
 #include "core/election/lease.h"
 #include "core/election/notice.h"
 #include "core/election/outlook.h"
@@ -98,6 +99,12 @@ static void describe_problem(const struct group *group, struct shard_view *view)
     if (group_paused(group))
         text_format(text, size, "%s is paused, and will not fail over. To go on: hearsay resume %s",
                     group->name, group->name);
+    else if (view->phase != PHASE_CHOOSING && view->phase != PHASE_VOTING && recover_stranded(group))
+        text_format(
+            text, size,
+            "%s has no primary: the last one has left or lost its data directory, and newer members cannot "
+            "stand until they are admitted. To admit them: hearsay recover",
+            group->name);
     else if (!view->primary && outlook_problem(group)[0])
         text_copy(text, size, outlook_problem(group));
     else if (group_founded(group) && !group_majority_available(group))

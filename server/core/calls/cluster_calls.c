@@ -99,6 +99,9 @@ static void pursue_recover(struct elections *elections, struct call *call, struc
         call->stage_deadline = group_now(group) + 4 * group->record.lease_ms;
     if (group_now(group) < call->stage_deadline) {
         *ask = group->record.members;
+        id_set_add(ask, group_self(group));
+        for (size_t i = 0; group->shard && i < group->bulletin_count; i++)
+            id_set_add(ask, group->bulletins[i].id);
         return;
     }
     char text[TEXT_SIZE];

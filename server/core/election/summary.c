@@ -46,18 +46,16 @@ static void set_problem(struct group *group, const char *problem)
 
 static void explain_votes(const struct group *group, char *text, size_t size)
 {
-    if (group_founded(group) && !promise_majority_lapsed(group)) {
+    if (group_founded(group) && !promise_majority_lapsed(group))
         text_format(
             text, size,
             "%s has no primary: a majority of its voters cannot be reached. If they are gone for good: "
             "hearsay recover",
             group_title(group));
-        return;
-    }
     for (size_t i = 0; group->candidacy.epoch && i < group->record.voters.count; i++) {
         member_id voter = group->record.voters.ids[i];
         enum refusal refusal = candidate_vote_of(group, voter);
-        if (refusal != REFUSAL_NONE)
+        if (refusal != REFUSAL_NONE && (refusal != REFUSAL_NO_ANSWER || !text[0]))
             text_format(text, size, "%s has no primary: %s gives no vote, as %s", group_title(group),
                         group_member_name(group, voter), refusal_text(refusal));
     }

@@ -138,13 +138,16 @@ static void note_untouched(struct group *group)
 static void lead(struct group *group)
 {
     struct term *term = &group->term;
-    if (!group_paused(group))
+    /* A primary that was stalled past its own promise may have voted for another before it got here. */
+    if (!entitled(group))
+        term_end(group, &(struct resignation){.cause = CAUSE_STEPPED_DOWN});
+    else if (!group_paused(group))
         end_if_unfit(group);
     if (!term->active)
         return;
     term->was_paused = group_paused(group);
     lease_count_promises(group);
-    if (group->orders.intent.role == ROLE_UNTOUCHED)
+    if (group_paused(group) || lease_in_grace(group))
         note_untouched(group);
     note_obedience(group);
     if (term->serving && !group_paused(group) && !lease_in_grace(group) && !lease_held(group)) {

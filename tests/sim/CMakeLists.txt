@@ -1,0 +1,2 @@
+add_subdirectory(rig)
+add_subdirectory(finder)

@@ -1,0 +1,5 @@
+hearsay_library(finder hearsay_rig)
+add_executable(fault-finder main.c)
+target_link_libraries(fault-finder PRIVATE hearsay_finder)
+set_target_properties(fault-finder PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/sim)
+add_test(NAME fault_finder COMMAND fault-finder --runs 1000)

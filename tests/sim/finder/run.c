@@ -1,0 +1,234 @@
+#include "run.h"
+
+#include "core/node_state.h"
+#include "faults.h"
+#include "tests/sim/rig/server.h"
+
+#include <string.h>
+
+/* In timeouts. A storm can double the timeout. */
+enum {
+    STORM_LENGTH = 10,
+    RECOVERY_LIMIT = 30,
+    FAILOVER_LIMIT = 8
+};
+
+static struct rig_plan pick_plan(uint64_t seed, bool trace)
+{
+    static const struct rig_plan shapes[] = {
+        {.shard_count = 1, .members_per_shard = 3, .voters = "vvv"},
+        {.shard_count = 1, .members_per_shard = 3, .voters = "vvv"},
+        {.shard_count = 1, .members_per_shard = 3, .voters = "vvv", .voter_mode = VOTERS_MEMBERS},
+        {.shard_count = 1, .members_per_shard = 2, .outsider_count = 1, .voters = "vvv"},
+        {.shard_count = 1, .members_per_shard = 2, .outsider_count = 3, .voters = "..vvv"},
+        {.shard_count = 1, .members_per_shard = 3, .outsider_count = 2, .voters = "vvvvv"},
+        {.shard_count = 1, .members_per_shard = 3, .outsider_count = 3, .voters = "...vvv"},
+        {.shard_count = 1, .members_per_shard = 4, .voters = "vvv."},
+        {.shard_count = 1, .members_per_shard = 5, .voters = "vvvvv"},
+        {.shard_count = 3, .members_per_shard = 2, .voters = "v.v.v.", .voter_mode = VOTERS_PRIMARIES},
+    };
+    struct rng rng = {rng_mix(seed)};
+    struct rig_plan plan = shapes[rng_below(&rng, COUNT_OF(shapes))];
+    plan.seed = seed;
+    plan.trace = trace;
+    plan.timeout_ms = rng_chance(&rng, 0.8) ? 1000 : 200;
+    plan.drift = rng_chance(&rng, 0.7);
+    plan.prefer = rng_chance(&rng, 0.08) ? PREFER_AVAILABILITY : PREFER_DURABILITY;
+    plan.min_replicas = rng_chance(&rng, 0.15);
+    return plan;
+}
+
+/* The latest record that any member holds. */
+static const struct record *latest_record(const struct rig *rig, const char *group)
+{
+    const struct record *latest = NULL;
+    for (size_t host = 0; host < rig->host_count; host++) {
+        const struct record *record =
+            &elections_group(&world_node(rig->world, host)->elections, group)->record;
+        if (!latest || stamp_newer(record->stamp, latest->stamp))
+            latest = record;
+    }
+    return latest;
+}
+
+static size_t host_with_id(const struct rig *rig, member_id id)
+{
+    for (size_t host = 0; host < rig->host_count; host++)
+        if (world_id(rig->world, host) == id)
+            return host;
+    return NO_HOST;
+}
+
+static bool survives(const struct rig *rig, member_id id, uint64_t run_id)
+{
+    size_t host = host_with_id(rig, id);
+    return host != NO_HOST && rig->hosts[host].server.run_id == run_id;
+}
+
+static bool majority_survives(const struct rig *rig, const struct record *record)
+{
+    size_t voters = 0;
+    for (size_t i = 0; i < record->voters.count; i++)
+        voters += host_with_id(rig, record->voters.ids[i]) != NO_HOST;
+    return voters >= id_set_majority(&record->voters);
+}
+
+/* Whether promise 5 is owed: the primary, or all but `acks` - 1 of its in-sync replicas, still run as before.
+ */
+static bool data_survives(const struct rig *rig, const struct record *record)
+{
+    size_t lost = 0;
+    for (size_t i = 0; i < record->replica_count; i++)
+        lost += !survives(rig, record->replicas[i].id, record->replicas[i].run_id);
+    return survives(rig, record->primary, record->run_id) || lost < record->acks;
+}
+
+static bool needs_recover(const struct rig *rig)
+{
+    bool needed = !majority_survives(rig, latest_record(rig, ""));
+    for (size_t shard = 0; shard < rig->plan.shard_count; shard++)
+        needed = needed || !majority_survives(rig, latest_record(rig, rig->shards[shard].name));
+    return needed;
+}
+
+/* Runs the command that the shard's status prints. */
+static void force_as_advised(struct rig *rig, size_t shard)
+{
+    size_t host = shard * rig->plan.members_per_shard;
+    struct shard_view view;
+    view_shard(world_node(rig->world, host), rig->shards[shard].name, world_clock(rig->world, host), &view);
+    const char *advice = strstr(view.problem, "--to ");
+    if (strstr(view.problem, "hearsay recover")) {
+        rig_call(rig, host, (struct command){.kind = COMMAND_RECOVER});
+        return;
+    }
+    if (!advice) {
+        rig_violation(rig, host, "promise 4: it has stopped, and does not say what to run: %s", view.problem);
+        return;
+    }
+    char name[] = {advice[strlen("--to ")], '\0'};
+    rig_call(
+        rig, host,
+        (struct command){.kind = COMMAND_FORCE_FAILOVER, .shard = rig->shards[shard].name, .member = name});
+}
+
+static bool stuck(const struct rig *rig, size_t shard)
+{
+    return rig_primary(rig, shard) == NO_HOST &&
+           !data_survives(rig, latest_record(rig, rig->shards[shard].name));
+}
+
+static bool any_down(const struct rig *rig)
+{
+    for (size_t host = 0; host < rig->host_count; host++)
+        if (world_state(rig->world, host) == HOST_DOWN)
+            return true;
+    return false;
+}
+
+static bool healthy_or_down(const struct rig *rig)
+{
+    return any_down(rig) || rig_healthy(rig);
+}
+
+/* A sidecar that was told to stop may exit after its fault has healed. */
+static bool settle(struct rig *rig, double timeouts)
+{
+    bool settled;
+    do {
+        for (size_t host = 0; host < rig->host_count; host++)
+            rig_start_sidecar(rig, host);
+        settled = rig_run_until(rig, timeouts, healthy_or_down);
+    } while (any_down(rig) && !rig->violation[0]);
+    return settled;
+}
+
+static void recover(struct rig *rig, struct run_result *result)
+{
+    for (int round = 0; round < 4 && !rig->violation[0]; round++) {
+        bool healthy = settle(rig, RECOVERY_LIMIT / 3.0);
+        if (!rig->violation[0] && needs_recover(rig)) {
+            result->needed_operator = true;
+            rig_call(rig, 0, (struct command){.kind = COMMAND_RECOVER});
+            continue;
+        }
+        if (healthy)
+            return;
+        for (size_t shard = 0; shard < rig->plan.shard_count && !rig->violation[0]; shard++) {
+            if (stuck(rig, shard)) {
+                result->needed_operator = true;
+                force_as_advised(rig, shard);
+            }
+        }
+    }
+    if (!settle(rig, RECOVERY_LIMIT / 3.0))
+        rig_violation(rig, NO_HOST, "promise 5: the faults have stopped, and the cluster has not recovered");
+}
+
+static bool first_shard_serves(const struct rig *rig)
+{
+    return rig_primary(rig, 0) != NO_HOST;
+}
+
+/* The primary, and as many others as still leave a majority of the voters and of the members. */
+static void lose_minority(struct rig *rig)
+{
+    size_t primary = rig_primary(rig, 0);
+    const struct record *record = latest_record(rig, rig->shards[0].name);
+    size_t spare_voters = record->voters.count - id_set_majority(&record->voters);
+    size_t spare_members = rig->plan.members_per_shard == 2 ? 1 : (rig->plan.members_per_shard - 1) / 2;
+    bool heir = false;
+    for (size_t i = 0; i < rig->host_count; i++) {
+        size_t host = (primary + i) % rig->host_count;
+        bool votes = id_set_has(&record->voters, world_id(rig->world, host));
+        bool member = rig->hosts[host].shard == 0;
+        bool spare = (!votes || spare_voters > 0) && (!member || spare_members > 0);
+        if (host == primary && !spare)
+            return;
+        if (!spare || (member && rig->hosts[host].priority > 0 && host != primary && !heir)) {
+            heir = heir || (member && rig->hosts[host].priority > 0);
+            continue;
+        }
+        spare_voters -= votes;
+        spare_members -= member;
+        rig_trace(rig, host, "FAULT host is lost for good");
+        rig_isolate(rig, host, 1);
+    }
+    rig->hosts[primary].server.frozen = true;
+    if (heir && !rig_run_until(rig, FAILOVER_LIMIT, first_shard_serves))
+        rig_violation(rig, NO_HOST, "promise 5: only a minority is lost, and no primary was elected");
+}
+
+void run_seed(uint64_t seed, bool trace, struct run_result *result)
+{
+    struct rig_plan plan = pick_plan(seed, trace);
+    struct rig *rig = rig_new(&plan);
+    struct storm storm;
+    *result = (struct run_result){0};
+    rig_trace(rig, NO_HOST, "%zu shard(s) of %zu, voters %s (mode %d), prefer %d, floor %u", plan.shard_count,
+              plan.members_per_shard, plan.voters, (int)plan.voter_mode, (int)plan.prefer, plan.min_replicas);
+    if (plan.members_per_shard > 2 && rng_chance(rig->rng, 0.25))
+        rig->hosts[rng_below(rig->rng, plan.members_per_shard)].priority = 0;
+    rig->latency = rng_chance(rig->rng, 0.7) ? 50 : rng_between(rig->rng, 50, rig_timeout(rig) / 50);
+    rig_start(rig);
+    if (!rig_run_until(rig, RECOVERY_LIMIT, rig_healthy))
+        rig_violation(rig, NO_HOST, "promise 5: the cluster did not form");
+
+    storm_begin(&storm, rig);
+    rig_run(rig, STORM_LENGTH);
+    storm_end(&storm);
+    recover(rig, result);
+    /* Whatever was in flight lands, and must do no harm. */
+    rig_run(rig, 1);
+    recover(rig, result);
+    if (!rig->violation[0])
+        lose_minority(rig);
+
+    text_copy(result->violation, sizeof result->violation, rig->violation);
+    result->faults = storm.count;
+    for (size_t shard = 0; shard < plan.shard_count; shard++) {
+        result->elections += rig->shards[shard].elections;
+        result->confirmed += rig->shards[shard].confirmed_count;
+    }
+    rig_free(rig);
+}

@@ -1,0 +1,1 @@
+hearsay_library(rig hearsay_sim)
