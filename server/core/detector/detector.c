@@ -68,7 +68,7 @@ void detector_hear(struct membership *membership, struct entry *entry)
 
 void detector_on_heartbeat(struct membership *membership, const struct sender *from)
 {
-    const struct entry *entry = table_member(&membership->table, from->id);
+    const struct entry *entry = census_member(&membership->census, from->id);
     if (entry && entry->watch)
         arrivals_record(&entry->watch->arrivals, detector_now(membership), membership->detector.heartbeat_ms);
 }
@@ -155,7 +155,7 @@ static duration_ms warming_gap_ms(const struct membership *membership)
             return 0;
         voters += watch_tied(entry, TIE_VOTER);
     }
-    return membership->config->node_timeout_ms * voters * (duration_ms)membership->table.listed_count /
+    return membership->config->node_timeout_ms * voters * (duration_ms)membership->census.listed_count /
            WARMING_PINGS;
 }
 
@@ -249,6 +249,6 @@ bool membership_in_touch(const struct membership *membership, instant_ms now)
         silent += entry->member.health != HEALTH_ALIVE;
     }
     if (peers == 0)
-        return membership->table.count > 1 || membership->rounds.contact_count == 0;
+        return membership->census.count > 1 || membership->rounds.contact_count == 0;
     return 2 * silent <= peers && now - detector->heard_at <= timeout_ms;
 }

@@ -38,7 +38,7 @@ static void report_to(struct membership *membership, member_id asker, const stru
 {
     wire_report *report =
         MESSAGE(report, .suspect = stamp_encode(suspect, scratch_of(membership)), .reached = reached);
-    const struct entry *entry = table_member(&membership->table, asker);
+    const struct entry *entry = census_member(&membership->census, asker);
     if (entry == membership->self)
         jury_on_report(membership, asker, report);
     else if (entry)
@@ -98,7 +98,7 @@ static bool same_case(const struct stamp *one, const struct stamp *other)
 
 static void bring_up_to_date(struct membership *membership, member_id asker, const struct entry *suspect)
 {
-    const struct entry *entry = table_member(&membership->table, asker);
+    const struct entry *entry = census_member(&membership->census, asker);
     if (entry && entry != membership->self) {
         struct sender peer = post_address_of(entry);
         post_news(membership, &peer, entry_receipt(suspect, scratch_of(membership)));
@@ -109,7 +109,7 @@ void inquiry_on_ask(struct membership *membership, member_id asker, const wire_a
 {
     struct stamp asked;
     const struct entry *suspect =
-        stamp_decode(&asked, ask->suspect) ? table_find(&membership->table, asked.id) : NULL;
+        stamp_decode(&asked, ask->suspect) ? census_find(&membership->census, asked.id) : NULL;
     if (!suspect || suspect == membership->self)
         return;
     if (!suspect->listed || standing_down(suspect) || !same_case(&asked, &suspect->stamp)) {
@@ -152,7 +152,7 @@ instant_ms inquiry_tick(struct membership *membership)
     instant_ms next = NEVER;
     for (size_t i = detector->inquiry_count; i-- > 0;) {
         struct inquiry *inquiry = &detector->inquiries[i];
-        struct entry *suspect = table_member(&membership->table, inquiry->suspect.id);
+        struct entry *suspect = census_member(&membership->census, inquiry->suspect.id);
         if (!suspect || !same_case(&suspect->stamp, &inquiry->suspect) ||
             (inquiry->unreachable && detector_now(membership) >= inquiry->ends_at))
             close_inquiry(detector, inquiry);

@@ -27,7 +27,7 @@ static struct jury listed_jury(const struct membership *membership, const struct
 {
     struct jury jury = {0};
     for (size_t i = 0; i < names->count; i++)
-        seat(&jury, table_named(&membership->table, names->names[i]));
+        seat(&jury, census_named(&membership->census, names->names[i]));
     return jury;
 }
 
@@ -39,10 +39,10 @@ static struct jury shard_jury(const struct membership *membership, const struct 
     if (shard && shard->voter_mode == VOTERS_LISTED)
         return listed_jury(membership, &shard->voters);
     struct jury jury = {0};
-    for (size_t i = 0; shard && shard->voter_mode == VOTERS_MEMBERS && i < membership->table.listed_count;
+    for (size_t i = 0; shard && shard->voter_mode == VOTERS_MEMBERS && i < membership->census.listed_count;
          i++)
-        if (strcmp(membership->table.listed[i]->member.profile.shard, shard->name) == 0)
-            seat(&jury, membership->table.listed[i]);
+        if (strcmp(membership->census.listed[i]->member.profile.shard, shard->name) == 0)
+            seat(&jury, membership->census.listed[i]);
     return jury;
 }
 
@@ -118,7 +118,7 @@ static void declare_failed(struct membership *membership, struct entry *suspect)
 {
     struct stamp stamp = suspect->stamp;
     stamp.verdict++;
-    table_restamp(&membership->table, suspect, &stamp);
+    census_restamp(&membership->census, suspect, &stamp);
     wire_delta *delta = entry_receipt(suspect, scratch_of(membership));
     if (membership->ring.audience_hash)
         post_survey(membership, GOSSIP(RUMOUR, .rumour = MESSAGE(news, .n_deltas = 1, .deltas = &delta)));
@@ -139,7 +139,7 @@ void jury_decide(struct membership *membership, struct entry *suspect)
 
 void jury_on_report(struct membership *membership, member_id voter, const wire_report *report)
 {
-    struct entry *suspect = report->suspect ? table_member(&membership->table, report->suspect->id) : NULL;
+    struct entry *suspect = report->suspect ? census_member(&membership->census, report->suspect->id) : NULL;
     if (!suspect || !suspect->watch || suspect->watch->pings == 0 ||
         report->suspect->generation != suspect->stamp.generation ||
         report->suspect->verdict != suspect->stamp.verdict)

@@ -1,4 +1,4 @@
-/* IDs that have gone. Each stays in the table as a bare stamp, which overrides any older news of it. */
+/* IDs that have gone. Each stays in the census as a bare stamp, which overrides any older news of it. */
 #include "core/gossip/state.h"
 
 enum {
@@ -37,14 +37,14 @@ static bool dropped_before(const struct stamp *one, const struct stamp *other)
 
 static void drop_oldest(struct membership *membership)
 {
-    struct table *table = &membership->table;
+    struct census *census = &membership->census;
     struct entry *oldest = NULL;
-    for (size_t i = 0; i < table->count; i++) {
-        struct entry *entry = table->rows[i].entry;
+    for (size_t i = 0; i < census->count; i++) {
+        struct entry *entry = census->rows[i].entry;
         if (!entry->listed && (!oldest || dropped_before(&entry->stamp, &oldest->stamp)))
             oldest = entry;
     }
-    table_remove(table, oldest);
+    census_remove(census, oldest);
 }
 
 static void unlist(struct membership *membership, struct entry *entry)
@@ -58,7 +58,7 @@ static void unlist(struct membership *membership, struct entry *entry)
     entry->member.health = HEALTH_ALIVE;
     entry->removing = false;
     watch_drop(membership, entry);
-    table_unlist(&membership->table, entry);
+    census_unlist(&membership->census, entry);
     unsigned changed = 0;
     for (enum key key = 0; key < KEY_COUNT; key++) {
         changed |= entry->values[key].size > 0 ? 1U << key : 0;
@@ -84,11 +84,11 @@ static void retire(struct membership *membership)
 
 void departure_apply(struct membership *membership, const struct stamp *stamp, member_id source, bool spread)
 {
-    struct table *table = &membership->table;
-    struct entry *entry = table_find(table, stamp->id);
+    struct census *census = &membership->census;
+    struct entry *entry = census_find(census, stamp->id);
     if (!entry)
-        entry = table_add(table, stamp->id);
-    table_restamp(table, entry, stamp);
+        entry = census_add(census, stamp->id);
+    census_restamp(census, entry, stamp);
     if (stamp->order > membership->last_departure)
         membership->last_departure = stamp->order;
     directory_touch(membership, entry == membership->self || stamp->departure == DEPARTURE_FORGOTTEN);
@@ -96,9 +96,9 @@ void departure_apply(struct membership *membership, const struct stamp *stamp, m
         retire(membership);
     else if (entry->listed)
         unlist(membership, entry);
-    if (table->count - table->listed_count > DEPARTURES_MAX)
+    if (census->count - census->listed_count > DEPARTURES_MAX)
         drop_oldest(membership);
-    entry = table_find(table, stamp->id);
+    entry = census_find(census, stamp->id);
     if (entry && spread)
         rumour_start(membership, entry, 0, source);
 }
@@ -113,8 +113,8 @@ void departure_declare(struct membership *membership, const struct entry *entry,
 static const struct entry *longest_down(const struct membership *membership)
 {
     const struct entry *longest = NULL;
-    for (size_t i = 0; i < membership->table.listed_count; i++) {
-        const struct entry *entry = membership->table.listed[i];
+    for (size_t i = 0; i < membership->census.listed_count; i++) {
+        const struct entry *entry = membership->census.listed[i];
         if (standing_down(entry) && !entry->member.profile.shard[0] && !standing_votes(membership, entry) &&
             (!longest || entry->down_since < longest->down_since))
             longest = entry;
@@ -128,7 +128,7 @@ void departure_expire(struct membership *membership)
     while (membership->down_count > 0 && standing_votes(membership, membership->self)) {
         const struct entry *entry = longest_down(membership);
         size_t down = membership->down_count;
-        bool crowded = down > DOWN_KEPT && 2 * down > membership->table.listed_count;
+        bool crowded = down > DOWN_KEPT && 2 * down > membership->census.listed_count;
         if (!entry || (!crowded && membership->step->now - entry->down_since < EXPIRY_MS))
             return;
         departure_declare(membership, entry, DEPARTURE_EXPIRED);

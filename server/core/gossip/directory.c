@@ -16,7 +16,7 @@ static const char tags_key[] = "gossip/tags";
 /* The whole directory is one write, which votes may queue behind: the larger it is, the rarer. */
 void directory_touch(struct membership *membership, bool urgent)
 {
-    duration_ms delay_ms = STORE_DELAY_MS + STORE_DELAY_PER_ENTRY_MS * (duration_ms)membership->table.count;
+    duration_ms delay_ms = STORE_DELAY_MS + STORE_DELAY_PER_ENTRY_MS * (duration_ms)membership->census.count;
     if (membership->started)
         membership->store_at = sooner(membership->store_at, membership->step->now + (urgent ? 0 : delay_ms));
 }
@@ -25,13 +25,13 @@ instant_ms directory_tick(struct membership *membership)
 {
     if (membership->step->now < membership->store_at)
         return membership->store_at;
-    const struct table *table = &membership->table;
+    const struct census *census = &membership->census;
     struct arena *scratch = scratch_of(membership);
     stored_membership stored = HEARSAY__BUS__V1__STORED_MEMBERSHIP__INIT;
     stored.format = FORMAT;
-    stored.members = arena_new(scratch, table->count, sizeof(wire_delta *));
-    for (size_t i = 0; i < table->count; i++) {
-        const struct entry *entry = table->rows[i].entry;
+    stored.members = arena_new(scratch, census->count, sizeof(wire_delta *));
+    for (size_t i = 0; i < census->count; i++) {
+        const struct entry *entry = census->rows[i].entry;
         if (entry->stamp.departure)
             stored.members[stored.n_members++] = entry_receipt(entry, scratch);
         else if (entry != membership->self)

@@ -1,4 +1,4 @@
-/* One ID's row in the table: its stamp, its versioned keys as it packed them, and their meaning. */
+/* One ID's row in the census: its stamp, its versioned keys as it packed them, and their meaning. */
 #pragma once
 
 #include "core/gossip/membership.h"
@@ -27,7 +27,7 @@ struct entry {
     struct tag *tags;
 
     /* The rest is this member's own knowledge, and is not spread. */
-    bool listed;    /* it has a name in the table: it has not departed */
+    bool listed;    /* it has a name in the census: it has not departed */
     bool heard;     /* directly, in this run */
     bool suspected; /* PFAIL */
     bool removing;  /* a command to forget it is under way */

@@ -1,5 +1,5 @@
 /* Operators' commands. One that needs another member's answer is an errand: it is sent again and again
- * until this member's table shows its result, or its time is up. */
+ * until this member's census shows its result, or its time is up. */
 #include "core/gossip/state.h"
 
 #include <stdlib.h>
@@ -59,7 +59,7 @@ static duration_ms patience_for_peer(const struct membership *membership)
 static struct entry *find_subject(struct membership *membership, const struct command *command)
 {
     const char *name = command->member ? command->member : "";
-    struct entry *entry = table_named(&membership->table, name);
+    struct entry *entry = census_named(&membership->census, name);
     if (!entry)
         step_answer(membership->step, command->id, OUTCOME_NOT_FOUND, "there is no member named \"%s\"",
                     name);
@@ -238,7 +238,7 @@ static bool attempt(struct membership *membership, const struct errand *errand)
     }
     if (errand->kind != COMMAND_SET_TAGS)
         return call_witnesses(membership, errand) || membership->ring.rewire_at != NEVER;
-    const struct entry *subject = table_member(&membership->table, errand->subject.id);
+    const struct entry *subject = census_member(&membership->census, errand->subject.id);
     wire_tags *changes =
         tags_encode((struct tag_list){errand->tag_count, errand->tags}, scratch_of(membership));
     if (subject)

@@ -39,7 +39,7 @@ static wire_scope copy_scope(const wire_scope *scope)
 
 static struct stamp held_stamp(const struct membership *membership, member_id id)
 {
-    const struct entry *entry = table_find(&membership->table, id);
+    const struct entry *entry = census_find(&membership->census, id);
     return entry ? entry->stamp : (struct stamp){.id = id};
 }
 
@@ -60,7 +60,7 @@ static bool offer(struct membership *membership, struct parcel *parcel, const st
 static member_id offer_each(struct membership *membership, struct parcel *parcel, struct digest theirs)
 {
     for (size_t i = 0; i < theirs.count && i < DIGEST_STAMPS_MAX; i++)
-        if (!offer(membership, parcel, table_find(&membership->table, theirs.stamps[i]->id),
+        if (!offer(membership, parcel, census_find(&membership->census, theirs.stamps[i]->id),
                    theirs.stamps[i]))
             return theirs.stamps[i]->id;
     return NOBODY;
@@ -96,7 +96,7 @@ static void send_parcel(struct membership *membership, const struct sender *to, 
 
 void exchange_open(struct membership *membership, const struct sender *to, wire_scope *scope, bool greet)
 {
-    wire_summary *summary = MESSAGE(summary, .hash = membership->table.hash, .scope = scope);
+    wire_summary *summary = MESSAGE(summary, .hash = membership->census.hash, .scope = scope);
     if (greet)
         summary->greeting = entry_delta(membership->self, 0, scratch_of(membership));
     post_to(membership, to, GOSSIP(SUMMARY, .summary = summary));
@@ -123,10 +123,10 @@ static void go_on(struct membership *membership, const struct sender *peer, wire
     errands_joined(membership, scope->command);
 }
 
-static void hash_pages(const struct table *table, uint64_t *hashes, size_t count)
+static void hash_pages(const struct census *census, uint64_t *hashes, size_t count)
 {
-    for (size_t i = 0; i < table->count; i++)
-        hashes[(table->rows[i].id >> 56) * count / PAGES_MAX] ^= stamp_hash(&table->rows[i].entry->stamp);
+    for (size_t i = 0; i < census->count; i++)
+        hashes[(census->rows[i].id >> 56) * count / PAGES_MAX] ^= stamp_hash(&census->rows[i].entry->stamp);
 }
 
 void exchange_on_summary(struct membership *membership, const struct sender *from,
@@ -135,13 +135,13 @@ void exchange_on_summary(struct membership *membership, const struct sender *fro
     if (summary->greeting && merge_delta(membership, from, summary->greeting, true) != MERGE_DONE)
         return;
     wire_scope scope = copy_scope(summary->scope);
-    if (summary->hash == membership->table.hash && !summary->greeting && scope.from == NOBODY)
+    if (summary->hash == membership->census.hash && !summary->greeting && scope.from == NOBODY)
         return;
     size_t count = 1;
-    while (count < PAGES_MAX && count * IDS_PER_PAGE < membership->table.count)
+    while (count < PAGES_MAX && count * IDS_PER_PAGE < membership->census.count)
         count *= 2;
     uint64_t hashes[PAGES_MAX] = {0};
-    hash_pages(&membership->table, hashes, count);
+    hash_pages(&membership->census, hashes, count);
     post_to(membership, from,
             GOSSIP(PAGES, .pages = MESSAGE(pages, .n_hashes = count, .hashes = hashes, .scope = &scope)));
 }
@@ -149,14 +149,14 @@ void exchange_on_summary(struct membership *membership, const struct sender *fro
 /* Returns the first ID that did not fit, and ends the range before it; or NOBODY. */
 static member_id digest_range(struct membership *membership, struct digest *digest, wire_range *range)
 {
-    const struct table *table = &membership->table;
-    for (size_t i = table_seek(table, range->first); i < table->count && table->rows[i].id <= range->last;
+    const struct census *census = &membership->census;
+    for (size_t i = census_seek(census, range->first); i < census->count && census->rows[i].id <= range->last;
          i++) {
         if (digest->count == DIGEST_STAMPS_MAX) {
-            range->last = table->rows[i].id - 1;
-            return table->rows[i].id;
+            range->last = census->rows[i].id - 1;
+            return census->rows[i].id;
         }
-        digest_add(membership, digest, &table->rows[i].entry->stamp);
+        digest_add(membership, digest, &census->rows[i].entry->stamp);
     }
     return NOBODY;
 }
@@ -167,13 +167,13 @@ void exchange_on_pages(struct membership *membership, const struct sender *from,
     if (count == 0 || PAGES_MAX % count != 0)
         return;
     uint64_t hashes[PAGES_MAX] = {0};
-    hash_pages(&membership->table, hashes, count);
+    hash_pages(&membership->census, hashes, count);
     wire_scope scope = copy_scope(pages->scope);
     member_id lowest = scope.from;
     scope.from = NOBODY;
     wire_range *ranges[PAGES_MAX];
     wire_syn *syn = MESSAGE(syn, .ranges = ranges, .scope = &scope);
-    struct digest digest = digest_new(membership, membership->table.count);
+    struct digest digest = digest_new(membership, membership->census.count);
     for (size_t page = 0; page < count && scope.from == NOBODY; page++) {
         member_id first = (member_id)(page * PAGES_MAX / count) << 56;
         member_id last = first + UINT64_MAX / count;
@@ -192,21 +192,21 @@ void exchange_on_pages(struct membership *membership, const struct sender *from,
         go_on(membership, from, &scope);
 }
 
-/* Walks the table and the digest side by side. Returns the first ID that did not fit, or NOBODY. */
+/* Walks the census and the digest side by side. Returns the first ID that did not fit, or NOBODY. */
 static member_id offer_ranges(struct membership *membership, struct parcel *parcel, const wire_syn *syn)
 {
-    const struct table *table = &membership->table;
+    const struct census *census = &membership->census;
     size_t row = 0;
     size_t told = 0;
     for (size_t i = 0; i < syn->n_ranges; i++) {
-        size_t first = table_seek(table, syn->ranges[i]->first);
+        size_t first = census_seek(census, syn->ranges[i]->first);
         for (row = first > row ? first : row;
-             row < table->count && table->rows[row].id <= syn->ranges[i]->last; row++) {
-            member_id id = table->rows[row].id;
+             row < census->count && census->rows[row].id <= syn->ranges[i]->last; row++) {
+            member_id id = census->rows[row].id;
             while (told < syn->n_digest && syn->digest[told]->id < id)
                 told++;
             bool known = told < syn->n_digest && syn->digest[told]->id == id;
-            if (!offer(membership, parcel, table->rows[row].entry, known ? syn->digest[told] : NULL))
+            if (!offer(membership, parcel, census->rows[row].entry, known ? syn->digest[told] : NULL))
                 return id;
         }
     }
@@ -222,7 +222,7 @@ static void resume_by(wire_scope *scope, member_id left_out)
 void exchange_on_syn(struct membership *membership, const struct sender *from, const wire_syn *syn)
 {
     wire_scope scope = copy_scope(syn->scope);
-    struct parcel parcel = parcel_new(membership, membership->table.count);
+    struct parcel parcel = parcel_new(membership, membership->census.count);
     struct digest requests = {0};
     if (scope.flow != WIRE(SCOPE__FLOW__FLOW_PUSH))
         resume_by(&scope, offer_ranges(membership, &parcel, syn));
@@ -253,7 +253,7 @@ void exchange_on_news(struct membership *membership, const struct sender *from, 
     struct parcel receipts = parcel_new(membership, news->n_deltas);
     for (size_t i = 0; i < receipts.capacity; i++) {
         const wire_stamp *stamp = news->deltas[i]->stamp;
-        const struct entry *entry = stamp ? table_find(&membership->table, stamp->id) : NULL;
+        const struct entry *entry = stamp ? census_find(&membership->census, stamp->id) : NULL;
         if (entry)
             parcel_add(&receipts, entry_receipt(entry, scratch_of(membership)));
     }
@@ -265,16 +265,16 @@ static bool suspect(const struct entry *entry)
     return entry->listed && entry->member.health != HEALTH_ALIVE;
 }
 
-/* IDs are random, so neighbours in the table are a fair sample. Suspects take at most half of it. */
+/* IDs are random, so neighbours in the census are a fair sample. Suspects take at most half of it. */
 void exchange_sample(struct membership *membership, const struct sender *to, bool answer)
 {
-    const struct table *table = &membership->table;
-    size_t size = (size_t)sooner(later((int64_t)table->count / 10, SAMPLE_MIN), DIGEST_STAMPS_MAX);
-    size_t start = rng_below(&membership->step->rng, table->count);
+    const struct census *census = &membership->census;
+    size_t size = (size_t)sooner(later((int64_t)census->count / 10, SAMPLE_MIN), DIGEST_STAMPS_MAX);
+    size_t start = rng_below(&membership->step->rng, census->count);
     struct digest digest = digest_new(membership, size);
-    for (size_t i = 0; i < 2 * table->count && digest.count < size; i++) {
-        const struct entry *entry = table->rows[(start + i) % table->count].entry;
-        if (i < table->count ? suspect(entry) && digest.count <= size / 2 : !suspect(entry))
+    for (size_t i = 0; i < 2 * census->count && digest.count < size; i++) {
+        const struct entry *entry = census->rows[(start + i) % census->count].entry;
+        if (i < census->count ? suspect(entry) && digest.count <= size / 2 : !suspect(entry))
             digest_add(membership, &digest, &entry->stamp);
     }
     wire_sample *sample =

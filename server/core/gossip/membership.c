@@ -26,7 +26,7 @@ void membership_free(struct membership *membership)
     errands_fini(membership);
     rounds_fini(membership);
     own_fini(membership);
-    table_fini(&membership->table);
+    census_fini(&membership->census);
     free(membership->rumours.ids);
     free(membership->ring.allies);
     free(membership);
@@ -96,7 +96,7 @@ static void correct(struct membership *membership, struct entry *entry, const st
 
 bool membership_admit(struct membership *membership, const struct sender *from)
 {
-    struct entry *entry = table_find(&membership->table, from->id);
+    struct entry *entry = census_find(&membership->census, from->id);
     if (membership->self->stamp.departure || entry == membership->self || from->id == NOBODY)
         return false;
     if (!entry)
@@ -163,7 +163,7 @@ static void dispatch(struct membership *membership, const struct sender *from, c
 
 void membership_receive(struct membership *membership, const struct sender *from, const wire_gossip *gossip)
 {
-    struct entry *peer = gossip->unanswered ? table_member(&membership->table, from->id) : NULL;
+    struct entry *peer = gossip->unanswered ? census_member(&membership->census, from->id) : NULL;
     if (peer)
         post_redial(membership, peer);
     dispatch(membership, from, gossip);
@@ -172,8 +172,8 @@ void membership_receive(struct membership *membership, const struct sender *from
 void membership_link_refused(struct membership *membership, const char *address)
 {
     errands_fail_joins(membership, address, OUTCOME_UNAVAILABLE, "nothing listens there");
-    for (size_t i = 0; i < membership->table.listed_count && !membership->self->stamp.departure; i++) {
-        struct entry *entry = membership->table.listed[i];
+    for (size_t i = 0; i < membership->census.listed_count && !membership->self->stamp.departure; i++) {
+        struct entry *entry = membership->census.listed[i];
         if (entry != membership->self && strcmp(entry->member.profile.bus, address) == 0)
             detector_on_refusal(membership, entry);
     }
@@ -191,27 +191,27 @@ const struct member *membership_self(const struct membership *membership)
 
 const struct member *membership_find(const struct membership *membership, member_id id)
 {
-    return member_of(table_member(&membership->table, id));
+    return member_of(census_member(&membership->census, id));
 }
 
 const struct member *membership_named(const struct membership *membership, const char *name)
 {
-    return member_of(table_named(&membership->table, name));
+    return member_of(census_named(&membership->census, name));
 }
 
 size_t membership_count(const struct membership *membership)
 {
-    return membership->table.listed_count;
+    return membership->census.listed_count;
 }
 
 const struct member *membership_at(const struct membership *membership, size_t index)
 {
-    return &membership->table.listed[index]->member;
+    return &membership->census.listed[index]->member;
 }
 
 bool membership_departed(const struct membership *membership, member_id id)
 {
-    const struct entry *entry = table_find(&membership->table, id);
+    const struct entry *entry = census_find(&membership->census, id);
     return entry && stamp_final(&entry->stamp);
 }
 

@@ -14,7 +14,7 @@ enum {
     NOTICE_SIZE_MAX = 48 * 1024
 };
 
-/* Called during a step, once the table is consistent. Neither may change the membership. */
+/* Called during a step, once the census is consistent. Neither may change the membership. */
 struct membership_listener {
     /* A member appeared or went, or its generation, status, health or profile changed. */
     void (*member_changed)(void *context, member_id id);

@@ -1,4 +1,4 @@
-/* Takes a delta into the table: all of it, or none. */
+/* Takes a delta into the census: all of it, or none. */
 #include "core/gossip/state.h"
 
 enum {
@@ -71,13 +71,13 @@ static bool find_place(struct membership *membership, struct update *update)
     if (!update->values[KEY_IDENTITY])
         return true;
     const char *name = identity_name(data_of(update->values[KEY_IDENTITY]), scratch_of(membership));
-    struct entry *holder = table_named(&membership->table, name);
+    struct entry *holder = census_named(&membership->census, name);
     if (holder && holder == update->entry)
         return true;
     update->name = name;
     if (holder)
         return take_name(membership, update, holder);
-    return membership->table.listed_count < MEMBERS_MAX ||
+    return membership->census.listed_count < MEMBERS_MAX ||
            refuse(membership, update, WIRE(REFUSAL__CAUSE__CAUSE_CLUSTER_FULL), NULL);
 }
 
@@ -110,27 +110,27 @@ static void introduce(struct membership *membership, const struct entry *entry)
 {
     const struct profile *profile = &entry->member.profile;
     if (membership->started &&
-        (membership->rounds.caught_up || membership->table.listed_count <= INTRODUCTIONS_MAX))
+        (membership->rounds.caught_up || membership->census.listed_count <= INTRODUCTIONS_MAX))
         step_journal(membership->step, standing_about(entry, JOURNAL_MEMBER_JOINED), "%s has joined, at %s",
                      profile->name, profile->bus);
 }
 
 static struct entry *commit(struct membership *membership, const struct update *update)
 {
-    struct table *table = &membership->table;
-    struct entry *entry = table_find(table, update->stamp.id);
+    struct census *census = &membership->census;
+    struct entry *entry = census_find(census, update->stamp.id);
     if (!entry)
-        entry = table_add(table, update->stamp.id);
+        entry = census_add(census, update->stamp.id);
     const char *old_name = NULL;
     if (update->name && entry->listed) {
         old_name = arena_text(scratch_of(membership), entry->member.profile.name);
-        table_unlist(table, entry);
+        census_unlist(census, entry);
     }
     struct stamp stamp = merged_stamp(entry, update);
     unsigned changed = write_values(membership, entry, update);
-    table_restamp(table, entry, &stamp);
+    census_restamp(census, entry, &stamp);
     if (update->name) {
-        table_list(table, entry);
+        census_list(census, entry);
         introduce(membership, entry);
     }
     if (changed & 1U << KEY_IDENTITY) {
@@ -153,7 +153,7 @@ enum merge_result merge_delta(struct membership *membership, const struct sender
     if (!stamp_decode(&update.stamp, delta->stamp))
         return MERGE_REFUSED;
     member_id source = from ? from->id : NOBODY;
-    struct entry *entry = update.entry = table_find(&membership->table, update.stamp.id);
+    struct entry *entry = update.entry = census_find(&membership->census, update.stamp.id);
     if (entry == membership->self && !stamp_final(&update.stamp)) {
         own_hear(membership, from, &update.stamp);
         return MERGE_DONE;

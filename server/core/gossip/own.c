@@ -6,7 +6,7 @@
 
 static void set_stamp(struct membership *membership, const struct stamp *stamp, uint64_t since)
 {
-    table_restamp(&membership->table, membership->self, stamp);
+    census_restamp(&membership->census, membership->self, stamp);
     rumour_start(membership, membership->self, since, NOBODY);
 }
 
@@ -97,7 +97,7 @@ void own_publish_load(struct membership *membership)
 {
     const struct entry *self = membership->self;
     duration_ms gap_ms =
-        2 * (duration_ms)membership->table.listed_count * membership->config->gossip_interval_ms;
+        2 * (duration_ms)membership->census.listed_count * membership->config->gossip_interval_ms;
     double published = self->member.profile.load;
     bool moved = fabs(membership->own.load - published) > fabs(published) / 10;
     if (moved && membership->step->now - membership->own.load_published_at >= gap_ms)
@@ -126,11 +126,11 @@ void membership_post_notice(struct membership *membership, enum notice_key key, 
 
 void own_init(struct membership *membership, const struct node_setup *setup)
 {
-    membership->self = table_add(&membership->table, setup->id);
-    table_restamp(&membership->table, membership->self,
-                  &(struct stamp){.id = setup->id, .generation = setup->generation});
+    membership->self = census_add(&membership->census, setup->id);
+    census_restamp(&membership->census, membership->self,
+                   &(struct stamp){.id = setup->id, .generation = setup->generation});
     membership_set_profile(membership, &setup->profile);
-    table_list(&membership->table, membership->self);
+    census_list(&membership->census, membership->self);
     publish_condition(membership, STATUS_NORMAL);
 }
 

@@ -17,7 +17,7 @@ enum {
 /* Changes come in bursts, and each pass costs a look at every member and some dials. */
 void ring_disturb(struct membership *membership)
 {
-    size_t count = membership->table.listed_count;
+    size_t count = membership->census.listed_count;
     duration_ms delay_ms = SETTLE_MS + (count > MESH_MEMBERS_MAX ? (duration_ms)count / 2 : 0);
     membership->ring.rewire_at = sooner(membership->ring.rewire_at, membership->step->now + delay_ms);
 }
@@ -38,8 +38,8 @@ static void tie_neighbours(struct membership *membership)
         struct entry *entry;
         uint64_t distance;
     } next[RINGS] = {0}, previous[RINGS] = {0};
-    for (size_t i = 0; i < membership->table.listed_count; i++) {
-        struct entry *entry = membership->table.listed[i];
+    for (size_t i = 0; i < membership->census.listed_count; i++) {
+        struct entry *entry = membership->census.listed[i];
         for (size_t ring = 0; ring < RINGS && on_rings(membership, entry); ring++) {
             struct neighbour seen = {entry, place_on(ring, entry) - place_on(ring, membership->self)};
             if (!next[ring].entry || seen.distance < next[ring].distance)
@@ -56,23 +56,23 @@ static void tie_neighbours(struct membership *membership)
 
 static void tie_everyone(struct membership *membership)
 {
-    for (size_t i = 0; i < membership->table.listed_count; i++)
-        if (on_rings(membership, membership->table.listed[i]))
-            watch_propose(membership, membership->table.listed[i], TIE_RING);
+    for (size_t i = 0; i < membership->census.listed_count; i++)
+        if (on_rings(membership, membership->census.listed[i]))
+            watch_propose(membership, membership->census.listed[i], TIE_RING);
 }
 
 static void tie_allies(struct membership *membership)
 {
     const char *shard = membership->self->member.profile.shard;
     for (size_t i = 0; i < membership->ring.ally_count; i++) {
-        struct entry *ally = table_member(&membership->table, membership->ring.allies[i]);
+        struct entry *ally = census_member(&membership->census, membership->ring.allies[i]);
         bool sibling = ally && shard[0] && strcmp(ally->member.profile.shard, shard) == 0;
         watch_propose(membership, ally, sibling ? TIE_SIBLING : TIE_VOTER);
     }
     const struct name_list *voters = &membership->config->voters;
     if (standing_votes(membership, membership->self))
         for (size_t i = 0; i < voters->count; i++)
-            watch_propose(membership, table_named(&membership->table, voters->names[i]), TIE_SIBLING);
+            watch_propose(membership, census_named(&membership->census, voters->names[i]), TIE_SIBLING);
 }
 
 static uint64_t hash_text(const char *text)
@@ -95,7 +95,7 @@ static void name_audience(struct membership *membership)
         if (watch_tied(detector->watched[i], TIE_ALLY))
             addresses[count++] = detector->watched[i]->member.profile.bus;
     for (size_t i = 0; i < voters->count && membership->self->member.profile.shard[0]; i++) {
-        const struct entry *voter = table_named(&membership->table, voters->names[i]);
+        const struct entry *voter = census_named(&membership->census, voters->names[i]);
         if (voter && voter != membership->self && !watch_tied(voter, TIE_ALLY))
             addresses[count++] = voter->member.profile.bus;
     }
@@ -123,7 +123,7 @@ instant_ms ring_tick(struct membership *membership)
     if (membership->step->now < membership->ring.rewire_at)
         return membership->ring.rewire_at;
     membership->ring.rewire_at = NEVER;
-    if (membership->table.listed_count - membership->down_count <= MESH_MEMBERS_MAX)
+    if (membership->census.listed_count - membership->down_count <= MESH_MEMBERS_MAX)
         tie_everyone(membership);
     else
         tie_neighbours(membership);

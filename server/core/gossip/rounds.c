@@ -65,9 +65,9 @@ static bool alive_peer(const struct membership *membership, const struct entry *
 
 struct entry *rounds_random_peer(struct membership *membership)
 {
-    const struct table *table = &membership->table;
+    const struct census *census = &membership->census;
     for (int i = 0; i < DRAWS; i++) {
-        struct entry *entry = table->listed[rng_below(&membership->step->rng, table->listed_count)];
+        struct entry *entry = census->listed[rng_below(&membership->step->rng, census->listed_count)];
         if (alive_peer(membership, entry))
             return entry;
     }
@@ -76,12 +76,12 @@ struct entry *rounds_random_peer(struct membership *membership)
 
 static bool met(const struct membership *membership, const struct contact *contact)
 {
-    const struct table *table = &membership->table;
+    const struct census *census = &membership->census;
     if (contact->name)
-        return alive_peer(membership, table_named(table, contact->name));
-    for (size_t i = 0; i < table->listed_count; i++)
-        if (strcmp(table->listed[i]->member.profile.bus, contact->address) == 0 &&
-            alive_peer(membership, table->listed[i]))
+        return alive_peer(membership, census_named(census, contact->name));
+    for (size_t i = 0; i < census->listed_count; i++)
+        if (strcmp(census->listed[i]->member.profile.bus, contact->address) == 0 &&
+            alive_peer(membership, census->listed[i]))
             return true;
     return false;
 }
@@ -158,7 +158,7 @@ static size_t list_partners(struct membership *membership, const struct entry **
     for (size_t i = 0; i < detector->watch_count && count < PARTNERS_MAX - 1; i++)
         if (watch_tied(detector->watched[i], TIE_RING) && alive_peer(membership, detector->watched[i]))
             partners[count++] = detector->watched[i];
-    const struct entry *wanderer = table_member(&membership->table, rounds->wanderer);
+    const struct entry *wanderer = census_member(&membership->census, rounds->wanderer);
     if (!alive_peer(membership, wanderer) || rounds->turn % WANDERER_TURNS == 0)
         wanderer = rounds_random_peer(membership);
     rounds->wanderer = wanderer ? wanderer->stamp.id : NOBODY;
@@ -173,7 +173,8 @@ static void gossip_with_partners(struct membership *membership)
 {
     const struct entry *partners[PARTNERS_MAX];
     size_t count = list_partners(membership, partners);
-    for (size_t i = 0; i < membership->config->gossip_fanout && i + 1 < membership->table.listed_count; i++) {
+    for (size_t i = 0; i < membership->config->gossip_fanout && i + 1 < membership->census.listed_count;
+         i++) {
         const struct entry *peer =
             i < count ? partners[membership->rounds.turn++ % count] : rounds_random_peer(membership);
         if (peer)
@@ -184,19 +185,19 @@ static void gossip_with_partners(struct membership *membership)
 /* So that all members together try each of `count` about once a round, and none opens many links for it. */
 static bool my_turn_for(struct membership *membership, size_t count)
 {
-    double share = (double)count / (double)(membership->table.listed_count - membership->down_count);
+    double share = (double)count / (double)(membership->census.listed_count - membership->down_count);
     return count > 0 && rng_chance(&membership->step->rng, share < 0.25 ? share : 0.25);
 }
 
 static void try_unreachable(struct membership *membership)
 {
-    const struct table *table = &membership->table;
+    const struct census *census = &membership->census;
     uint64_t passed = rng_below(&membership->step->rng, membership->down_count);
-    for (size_t i = 0; i < table->listed_count; i++) {
-        if (!standing_down(table->listed[i]) || passed-- > 0)
+    for (size_t i = 0; i < census->listed_count; i++) {
+        if (!standing_down(census->listed[i]) || passed-- > 0)
             continue;
-        struct sender peer = post_address_of(table->listed[i]);
-        post_redial(membership, table->listed[i]);
+        struct sender peer = post_address_of(census->listed[i]);
+        post_redial(membership, census->listed[i]);
         exchange_open(membership, &peer, NULL, false);
         return;
     }

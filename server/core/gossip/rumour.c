@@ -12,7 +12,7 @@ static duration_ms gap_for(const struct membership *membership, const struct ent
 {
     bool arrival = since == 0 && entry->listed && entry->values[KEY_NOTICES + NOTICE_SHARD].size == 0;
     return GAP_MS +
-           (arrival ? sooner((duration_ms)membership->table.listed_count / 2, ARRIVALS_GAP_MAX_MS) : 0);
+           (arrival ? sooner((duration_ms)membership->census.listed_count / 2, ARRIVALS_GAP_MAX_MS) : 0);
 }
 
 void rumour_start(struct membership *membership, struct entry *entry, uint64_t since, member_id source)
@@ -61,7 +61,7 @@ static size_t spread_from(struct membership *membership, size_t next)
     struct entry *entries[PARCEL_DELTAS_MAX];
     struct parcel parcel = parcel_new(membership, rumours->count - next);
     for (; next < rumours->count; next++) {
-        struct entry *entry = table_find(&membership->table, rumours->ids[next]);
+        struct entry *entry = census_find(&membership->census, rumours->ids[next]);
         if (!entry || !entry->rumoured)
             continue;
         if (!parcel_add(&parcel, entry_delta(entry, entry->rumour_since, scratch_of(membership))))

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/detector/detector.h"
-#include "core/gossip/table.h"
+#include "core/gossip/census.h"
 #include "core/gossip/values.h"
 
 enum {
@@ -73,7 +73,7 @@ struct membership {
     bool started;
     instant_ms deadline;
 
-    struct table table;
+    struct census census;
     struct entry *self;
     size_t down_count; /* of listed members */
     uint64_t last_departure;

@@ -4,9 +4,9 @@
 #include "core/gossip/entry.h"
 
 /* Starts zeroed. */
-struct table {
+struct census {
     size_t count;
-    struct table_row {
+    struct census_row {
         member_id id;
         struct entry *entry;
     } * rows;
@@ -15,23 +15,23 @@ struct table {
     uint64_t hash; /* of all stamps: equal on members that are in sync */
 };
 
-void table_fini(struct table *table);
+void census_fini(struct census *census);
 
 /* The first row whose ID is not below `id`, or `count`. */
-size_t table_seek(const struct table *table, member_id id);
-struct entry *table_find(const struct table *table, member_id id);
+size_t census_seek(const struct census *census, member_id id);
+struct entry *census_find(const struct census *census, member_id id);
 /* The same, but NULL for an ID that has departed. */
-struct entry *table_member(const struct table *table, member_id id);
-struct entry *table_named(const struct table *table, const char *name);
+struct entry *census_member(const struct census *census, member_id id);
+struct entry *census_named(const struct census *census, const char *name);
 
 /* The ID is new. */
-struct entry *table_add(struct table *table, member_id id);
+struct entry *census_add(struct census *census, member_id id);
 /* The entry is not listed. Frees it. */
-void table_remove(struct table *table, struct entry *entry);
-void table_restamp(struct table *table, struct entry *entry, const struct stamp *stamp);
+void census_remove(struct census *census, struct entry *entry);
+void census_restamp(struct census *census, struct entry *entry, const struct stamp *stamp);
 /* Its name is free. */
-void table_list(struct table *table, struct entry *entry);
-void table_unlist(struct table *table, struct entry *entry);
+void census_list(struct census *census, struct entry *entry);
+void census_unlist(struct census *census, struct entry *entry);
 
 /* Makes room for one more item in an array of `count` that has only ever grown through this function. */
 void *array_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
