@@ -3,7 +3,7 @@
 
 static void disconnect(struct hearsay *client)
 {
-    connection_free(client->connection);
+    connection_close(client->connection);
     client->connection = NULL;
 }
 

@@ -82,7 +82,7 @@ void hearsay_free(struct hearsay *client)
 {
     if (!client)
         return;
-    connection_free(client->connection);
+    connection_close(client->connection);
     SSL_CTX_free(client->tls);
     if (client->authorization)
         explicit_bzero(client->authorization, strlen(client->authorization));

@@ -172,11 +172,11 @@ struct connection *connection_new(const struct route *route, instant_ms deadline
         greet(connection, deadline))
         return connection;
     *error = connection->failure;
-    connection_free(connection);
+    connection_close(connection);
     return NULL;
 }
 
-void connection_free(struct connection *connection)
+void connection_close(struct connection *connection)
 {
     if (!connection)
         return;

@@ -15,7 +15,7 @@ struct connection;
  * outlast the connection. */
 struct connection *connection_new(const struct route *route, instant_ms deadline, struct error *error);
 /* NULL is allowed. */
-void connection_free(struct connection *connection);
+void connection_close(struct connection *connection);
 /* Whether it can take a new exchange, by all that has arrived since the last. */
 bool connection_is_ready(struct connection *connection);
 

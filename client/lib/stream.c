@@ -91,7 +91,7 @@ static bool move_on(struct hearsay_stream *stream, struct hearsay_status *status
         *status = exchange->status;
         return false;
     }
-    connection_free(stream->connection);
+    connection_close(stream->connection);
     stream->connection = NULL;
     return true;
 }
@@ -144,7 +144,7 @@ void hearsay_close(struct hearsay_stream *stream)
 {
     if (!stream)
         return;
-    connection_free(stream->connection);
+    connection_close(stream->connection);
     hearsay_release(stream->request);
     free(stream);
 }
