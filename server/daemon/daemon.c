@@ -59,7 +59,7 @@ static bool reload(struct daemon *daemon, struct error *error)
         findings_summarize(&findings, error);
     findings_fini(&findings);
     if (!fresh || !setup_can_reload(daemon->settings, fresh, error) ||
-        !front_reload(daemon->front, daemon->settings, fresh, error)) {
+        !front_reload(daemon->front, fresh, error)) {
         settings_free(fresh);
         return false;
     }
@@ -212,9 +212,6 @@ bool daemon_run(const char *path, const char *name)
         log_error("%s", error.text);
         return false;
     }
-    const struct profile *self = &daemon.settings->self->profile;
-    log_info("hearsayd %s is ready as %s of %s: bus %s, gRPC %s", HEARSAY_VERSION, self->name,
-             daemon.settings->cluster, self->bus, self->grpc);
     supervisor_notify("READY=1");
     event_base_dispatch(daemon.loop);
     front_free(daemon.front);

@@ -27,10 +27,8 @@ struct front *front_new(struct event_base *loop, struct hub *hub, struct driver 
     return front;
 }
 
-bool front_reload(struct front *front, const struct settings *running, const struct settings *fresh,
-                  struct error *error)
+bool front_reload(struct front *front, const struct settings *fresh, struct error *error)
 {
-    (void)running;
     return mesh_reload(front->mesh, fresh, error);
 }
 

@@ -12,6 +12,7 @@
 #include "store/store.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -83,6 +84,12 @@ static void answer(struct host *host, const struct outcome *outcome)
     free(errand);
 }
 
+static void record(struct host *host, const struct journal_entry *entry)
+{
+    log_journal(entry);
+    store_add_history(host->store, hub_record(host->hub, entry));
+}
+
 static void take_effect(void *context, const struct effect *effect)
 {
     struct host *host = context;
@@ -109,8 +116,7 @@ static void take_effect(void *context, const struct effect *effect)
         answer(host, effect->outcome);
         break;
     case EFFECT_JOURNAL:
-        log_journal(effect->journal);
-        store_add_history(host->store, hub_record(host->hub, effect->journal));
+        record(host, effect->journal);
         break;
     case EFFECT_CHANGE:
         hub_changed(host->hub, &effect->change);
@@ -246,10 +252,20 @@ struct host *host_new(const struct host_setup *setup, struct error *error)
     return open_state(host, error) && open_bus(host, error) && open_driver(host, error) ? host : NULL;
 }
 
+static void record_start(struct host *host)
+{
+    const struct profile *self = &host->setup.settings->self->profile;
+    char text[TEXT_SIZE];
+    text_format(text, sizeof text, "%s started hearsayd %s in generation %" PRIu64 ": bus %s, gRPC %s",
+                self->name, HEARSAY_VERSION, store_generation(host->store), self->bus, self->grpc);
+    record(host, &(struct journal_entry){JOURNAL_STARTED, "", self->name, 0, text});
+}
+
 bool host_start(struct host *host, struct error *error)
 {
     if (!store_begin(host->store, error))
         return false;
+    record_start(host);
     hub_subscribe(host->hub, on_update, host);
     follow_configuration(host);
     task_after(host->sample_load, load_next_sample());
