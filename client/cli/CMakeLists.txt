@@ -1,4 +1,4 @@
-hearsay_library(cli hearsay_client PkgConfig::JANSSON)
+hearsay_library(cli hearsay_client hearsay_sim PkgConfig::JANSSON)
 
 add_executable(hearsay main.c)
 target_link_libraries(hearsay PRIVATE hearsay_cli)

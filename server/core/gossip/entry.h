@@ -36,6 +36,7 @@ struct entry {
     member_id rumour_source;
     instant_ms down_since;
     instant_ms told_at;
+    instant_ms echo_since; /* when an older generation of it was first heard */
     instant_ms redialed_at;
     instant_ms refused_at; /* 0 once it has been heard since */
     struct watch *watch;

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    ECHO_TIMEOUTS = 5
+};
+
 struct membership *membership_new(const struct node_setup *setup, struct step *step,
                                   const struct cluster_config *config, struct membership_listener listener)
 {
@@ -81,6 +85,16 @@ instant_ms membership_deadline(const struct membership *membership)
     return membership->started ? membership->deadline : NEVER;
 }
 
+/* A few messages of an older generation were only delayed. If they keep coming, it is running. */
+static void hear_echo(struct membership *membership, struct entry *entry, const struct sender *from)
+{
+    instant_ms now = membership->step->now;
+    if (!entry->echo_since)
+        entry->echo_since = now;
+    if (now - entry->echo_since > ECHO_TIMEOUTS * membership->config->node_timeout_ms)
+        refusal_send(membership, from, WIRE(REFUSAL__CAUSE__CAUSE_OLD_GENERATION), NULL);
+}
+
 /* Tells a member what it may not know of itself, or asks it for what this one lacks. */
 static void correct(struct membership *membership, struct entry *entry, const struct sender *from)
 {
@@ -91,7 +105,7 @@ static void correct(struct membership *membership, struct entry *entry, const st
     else if (from->generation > entry->stamp.generation)
         exchange_request(membership, from, &from->id, 1);
     else
-        refusal_send(membership, from, WIRE(REFUSAL__CAUSE__CAUSE_OLD_GENERATION), NULL);
+        hear_echo(membership, entry, from);
 }
 
 bool membership_admit(struct membership *membership, const struct sender *from)

@@ -137,8 +137,10 @@ static struct entry *commit(struct membership *membership, const struct update *
         ring_disturb(membership);
         directory_touch(membership, false);
     }
-    if (update->replaces)
+    if (update->replaces) {
+        entry->echo_since = 0;
         watch_reset(membership, entry);
+    }
     standing_refresh(membership, entry, update->replaces || changed % (1U << KEY_NOTICES) != 0);
     if (old_name)
         standing_tell(membership, stamp.id, old_name);
