@@ -96,7 +96,7 @@ def test_a_hook_that_takes_long_delays_no_heartbeat(sandbox):
     shard = {"driver": "exec", "hooks": hooks}
     cluster = Cluster(sandbox, shard="jobs", service=None, shards={"jobs": shard}).start()
     wait_until((sandbox.path / "promoting").exists)
-    holds_for(1.5, lambda: all(member.rpc.GetStatus().members.alive == 3 for member in cluster))
+    holds_for(1.5, lambda: all(member.rpc.GetStatus().member_counts.alive == 3 for member in cluster))
 
 
 class FloatingIp:

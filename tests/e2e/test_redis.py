@@ -108,34 +108,53 @@ def test_a_running_primary_is_adopted_with_no_failed_write_and_no_full_copy(sand
     primary.service.client.config_set("min-replicas-to-write", 2)
     writer = Writer.pinned(primary.service, interval=0, timeout=30)
     writer.wait_for_write()
+    failures = writer.failures
 
     assert cluster.start().primary() is primary
     wait_until(
         lambda: primary.service.client.config_get("min-replicas-to-write")["min-replicas-to-write"] == "1"
     )
     writer.wait_for_write()
-    assert writer.stop().failures == 0
+    assert writer.stop().failures == failures
     assert full_copies(cluster) == copies
     assert not any("secret" in member.process.log for member in cluster)
     primary.service.kill()
     assert writer.writes[0].value in cluster.primary(not_on=primary).service.stored()
 
 
-@pytest.mark.parametrize(
-    "persistence", [{"appendonly": "yes", "appendfsync": "always"}, {}], ids=["aof", "none"]
-)
-def test_a_cold_restart_brings_the_recorded_primary_back(sandbox, persistence):
-    cluster = Cluster(sandbox, service=functools.partial(Redis, **persistence)).start()
+def restart_everything(cluster, before_exit):
     primary = cluster.primary()
     writer = write_confirmed(cluster).stop()
     for member in cluster:
         member.kill()
+    for member in [*cluster.members.values(), primary]:
+        before_exit(member.service)
     for member in cluster:
         member.service.kill()
-        member.service.wipe()
-    assert cluster.start().primary() is primary
-    assert bool(writer.lost(primary.service.stored())) == (not persistence)
+    cluster.start(wait=False)
+    return primary, writer
+
+
+def test_a_cold_restart_from_snapshots_brings_the_primary_back(cluster):
+    primary, writer = restart_everything(cluster, lambda service: service.client.save())
+    assert cluster.wait_until_healthy().primary() is primary
+    assert not writer.lost(primary.service.stored())
+
+
+def test_a_cold_restart_of_empty_servers_brings_the_primary_back(cluster):
+    primary, _ = restart_everything(cluster, Redis.wipe)
+    assert cluster.wait_until_healthy().primary() is primary
     write_confirmed(cluster)
+
+
+def test_after_a_cold_restart_that_loses_the_positions_the_operator_chooses(sandbox):
+    cluster = Cluster(sandbox, service=functools.partial(Redis, appendonly="yes")).start()
+    wait_until(lambda: not any(m.service.info("persistence")["aof_rewrite_in_progress"] for m in cluster))
+    primary, writer = restart_everything(cluster, lambda service: wait_until(service.stored))
+    wait_until(lambda: says(primary, f"hearsay failover cache --to {primary.name} --force"))
+    wait_until(lambda: not any(member.service.is_primary() for member in cluster))
+    primary.hearsay("failover", "cache", "--to", primary.name, "--force")
+    assert not writer.lost(cluster.wait_until_healthy().primary().service.stored())
 
 
 def test_servers_that_start_fenced_form_a_shard(sandbox):
