@@ -21,8 +21,8 @@ def on_fresh_systems(make, trial, count, *, alone, batch=10, delay_ms=0):
                 sandbox.enter_network(delay_ms)
                 system = make(sandbox).start()
                 together.wait()
-                # So that faults fall at any point of the systems' timers, and not all at once.
-                time.sleep(random.random())
+                # A new Redis replica can take a second to start streaming. The rest spreads the faults out.
+                time.sleep(1 + random.random())
                 with turn:
                     result = trial(system)
                 together.wait()

@@ -58,7 +58,8 @@ class Chaos:
         pinned = [Writer.pinned(old.service, acks=acks, **self._options) for acks in (None, self._acks)]
         for writer in following + pinned:
             writer.wait_for_write()
-        if lag:
+        # A switchover to the straggler would rightly be abandoned.
+        if lag and fault is not faults.switchover:
             network.cut([old.host], [straggler.host])
         following[1].wait_for_write(confirmed=True)
         with fault(system, old):

@@ -70,6 +70,8 @@ class Member(Machine):
 
     def wait_until_listening(self):
         self.process.wait_for(self._listening, "its API", interval=0.01)
+        # A writer may have tried too early.
+        self._disconnect()
 
     def stop(self):
         assert self.process.stop() == 0, self.process.log
