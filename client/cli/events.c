@@ -6,8 +6,8 @@
 static void print_events(Hearsay__V1__Event *const *events, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        print_styled(events[i]->warning ? STYLE_WARNING : STYLE_PLAIN, "%s  %-20s  %s%s%s", events[i]->time,
-                     events[i]->kind, events[i]->shard, *events[i]->shard ? ": " : "", events[i]->text);
+        print_styled(events[i]->warning ? STYLE_WARNING : STYLE_PLAIN, "%s  %-20s  %s", events[i]->time,
+                     events[i]->kind, events[i]->text);
 }
 
 static void show_history(struct invocation *invocation, const void *reply)

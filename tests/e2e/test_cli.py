@@ -140,7 +140,11 @@ def test_pause_shows_until_resume(shared):
 def test_locate_and_check_write(shared):
     primary = shared.primary()
     where = f"slot 12182, shard cache, primary {primary.name} at {primary.service.address}\n"
-    assert said(shared["a"], "locate", "foo") == hearsay("locate", "--addr", primary.address, "--", "-{foo}").stdout == where
+    assert (
+        said(shared["a"], "locate", "foo")
+        == hearsay("locate", "--addr", primary.address, "--", "-{foo}").stdout
+        == where
+    )
     assert f"is safe on {primary.name}" in said(shared["b"], "check-write", "cache")
 
 
