@@ -42,8 +42,9 @@ struct rpc_method {
     const char *name; /* as in the .proto file */
     enum rpc_shape shape;
     enum right right;
-    /* Runs once, or under RPC_BIDI_STREAM for each message. `request` is of the method's input type, its
-     * strings are UTF-8 with no NUL, and it lasts as long as rpc_arena(). */
+    /* Runs once, or under RPC_BIDI_STREAM for each message, and then the call ends when the client has no
+     * more. `request` is of the method's input type, its strings are UTF-8 with no NUL, and it lasts as long
+     * as rpc_arena(). */
     void (*receive)(void *context, struct rpc_call *call, const void *request);
 };
 
@@ -58,8 +59,6 @@ struct rpc_hooks {
     void (*closed)(void *state);
     /* Optional: rpc_backlog() has fallen to 0. */
     void (*drained)(void *state);
-    /* Optional: the client of an RPC_BIDI_STREAM will send no more. Without it the call then ends as OK. */
-    void (*half_closed)(void *state);
 };
 
 /* At most once for a call. `hooks` must outlast it. */
@@ -69,9 +68,6 @@ void *rpc_state(const struct rpc_call *call);
 
 /* Scratch memory, which lasts until the handler or hook that is running returns. */
 struct arena *rpc_arena(struct rpc_call *call);
-/* NEVER if the client set none. The transport ends the call then. */
-instant_ms rpc_deadline(const struct rpc_call *call);
-enum right rpc_right(const struct rpc_call *call);
 /* True from its end until `closed` runs. */
 bool rpc_has_ended(const struct rpc_call *call);
 const ProtobufCMessageDescriptor *rpc_reply_type(const struct rpc_call *call);

@@ -143,7 +143,7 @@ static void join(void *context, struct rpc_call *call, const void *message)
     if (!command_call_requires(call, "address", request->address, ADDRESS_SIZE))
         return;
     if (!address_parse(&parsed, request->address, &error)) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "%s", error.text);
+        rpc_fail(call, RPC_INVALID_ARGUMENT, "\"%s\" is not an address: %s", request->address, error.text);
         return;
     }
     char address[ADDRESS_SIZE];

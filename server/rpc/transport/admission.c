@@ -87,12 +87,12 @@ static void judge_call(struct rpc_call *call)
     enum right by_token = call->head.has_token
                               ? access_right_of_token(connection->server->access, &call->head.token)
                               : RIGHT_NONE;
-    call->right = by_token > connection->right ? by_token : connection->right;
-    connection->served |= call->right != RIGHT_NONE;
-    call->admitted = call->right >= call->route->method->right;
+    enum right right = by_token > connection->right ? by_token : connection->right;
+    connection->served |= right != RIGHT_NONE;
+    call->admitted = right >= call->route->method->right;
     if (call->admitted)
         return;
-    if (call->right != RIGHT_NONE)
+    if (right != RIGHT_NONE)
         rpc_fail(call, RPC_PERMISSION_DENIED, "%s needs admin rights, and this credential is read-only",
                  call->route->method->name);
     else if (call->head.has_token)

@@ -73,18 +73,9 @@ void call_make_ready(struct rpc_call *call)
     connection_wake(call->connection);
 }
 
-static bool owes_half_close(const struct rpc_call *call)
+static bool client_has_finished(const struct rpc_call *call)
 {
-    return call->input.ended && !call->input.end_told;
-}
-
-static void tell_half_closed(struct rpc_call *call)
-{
-    call->input.end_told = true;
-    if (call->hooks && call->hooks->half_closed)
-        call->hooks->half_closed(call->state);
-    else
-        rpc_finish(call);
+    return call->input.ended && call->route->method->shape == RPC_BIDI_STREAM;
 }
 
 void call_run(struct rpc_call *call)
@@ -96,14 +87,14 @@ void call_run(struct rpc_call *call)
         tell_closed(call);
     } else if (request_has_message(call)) {
         request_deliver(call);
-    } else if (owes_half_close(call)) {
-        tell_half_closed(call);
+    } else if (client_has_finished(call)) {
+        rpc_finish(call);
     } else if (call->output.drained) {
         call->output.drained = false;
         call->hooks->drained(call->state);
     }
     arena_reset(rpc_arena(call));
-    if (!call->ended && (request_has_message(call) || owes_half_close(call) || call->output.drained))
+    if (!call->ended && (request_has_message(call) || client_has_finished(call) || call->output.drained))
         call_make_ready(call);
 }
 
@@ -198,16 +189,6 @@ void *rpc_state(const struct rpc_call *call)
 struct arena *rpc_arena(struct rpc_call *call)
 {
     return &call->connection->server->arena;
-}
-
-instant_ms rpc_deadline(const struct rpc_call *call)
-{
-    return call->deadline;
-}
-
-enum right rpc_right(const struct rpc_call *call)
-{
-    return call->right;
 }
 
 const ProtobufCMessageDescriptor *rpc_reply_type(const struct rpc_call *call)

@@ -27,7 +27,7 @@ void request_drop(struct rpc_call *call)
 {
     free(call->input.data);
     set_capacity(call, 0);
-    call->input = (struct call_input){.ended = call->input.ended, .end_told = call->input.end_told};
+    call->input = (struct call_input){.ended = call->input.ended};
 }
 
 static void append(struct rpc_call *call, struct bytes data)
@@ -134,7 +134,6 @@ void request_deliver(struct rpc_call *call)
         return;
     if (call->input.taken == call->input.size)
         request_drop(call);
-    call->input.end_told = !takes_many(call);
     call->route->method->receive(call->route->context, call, message);
     if (!call->hooks && !takes_many(call))
         rpc_fail(call, RPC_INTERNAL, "%s gave no answer", call->route->method->name);

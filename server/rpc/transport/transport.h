@@ -56,7 +56,6 @@ struct call_input {
     size_t taken;   /* by the handler */
     size_t checked; /* the end of the last message whose prefix has come, which may lie beyond `size` */
     bool ended;
-    bool end_told;
 };
 
 struct call_output {
@@ -76,7 +75,6 @@ struct rpc_call {
     struct request_head head;
     const struct route *route;
     bool admitted;
-    enum right right;
     instant_ms deadline;
     struct event *timer;
     struct call_input input;
