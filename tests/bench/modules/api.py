@@ -1,0 +1,219 @@
+"""The gRPC API: its rate beside etcd's, the time of each call, how soon watchers hear, and abuse."""
+
+import contextlib
+import select
+import time
+from pathlib import Path
+
+from bench import HEARSAY, comparison
+from harness import Cluster, Sandbox, api, run, wait_until
+from harness.abuse import Abuse, h2load
+from harness.calls import changed_config
+from harness.raw_grpc import DATA, Call, RawClient, allow_many_connections
+
+
+def start_etcd(sandbox):
+    """The process and the client address of one of three members."""
+    peers = {name: f"http://127.0.0.1:{sandbox.port()}" for name in "abc"}
+    for name, peer in peers.items():
+        address = f"127.0.0.1:{sandbox.port()}"
+        options = {
+            "name": name,
+            "initial-cluster": ",".join(f"{each}={url}" for each, url in peers.items()),
+            **dict.fromkeys(["listen-peer-urls", "initial-advertise-peer-urls"], peer),
+            **dict.fromkeys(["listen-client-urls", "advertise-client-urls"], f"http://{address}"),
+        }
+        process = sandbox.spawn(
+            f"etcd-{name}", "etcd", *(f"--{key}={value}" for key, value in options.items())
+        )
+    process.wait_for_log("ready to serve client requests")
+    return process, address
+
+
+def cpu_seconds(process):
+    return sum(process.usage().cpu_times()[:2])
+
+
+@comparison
+def rate(bench):
+    """ListMembers beside etcd's MemberList, for 3 members, under h2load with 8 connections of 16 streams."""
+    bench.version("etcd", run("etcd", "--version").stdout.split()[2])
+    row = bench.row("Listing 3 members over gRPC", "calls/s", higher_is_better=True)
+    cost = bench.row("Server CPU for one listing of 3 members", "µs")
+    call, seconds = Call("ListMembers"), bench.pick(0.5, 1.5)
+    with Sandbox() as sandbox:
+        member = Cluster(sandbox, shard=None).start()["a"]
+        targets = {
+            HEARSAY: (member.process, member.address, call.path),
+            "etcd": (*start_etcd(sandbox), "/etcdserverpb.Cluster/MemberList"),
+        }
+        for _ in range(bench.pick(2, 5)):
+            for system, (process, address, path) in targets.items():
+                before = cpu_seconds(process)
+                per_second, reply_size = h2load(sandbox, address, path, call.request, seconds)
+                # To h2load a gRPC error is a success, but it has no body.
+                assert reply_size > 100, f"{system} did not list its members"
+                row.add(system, per_second)
+                cost.add(system, (cpu_seconds(process) - before) / (per_second * seconds) * 1e6)
+    row.target(times_better=3, than="etcd")
+
+
+def milliseconds(action):
+    started = time.perf_counter()
+    action()
+    return (time.perf_counter() - started) * 1000
+
+
+def first_message(address, call):
+    with contextlib.closing(RawClient(address)) as client:
+        client.begin(call)
+        client.read_until(lambda kind, _: kind == DATA)
+
+
+def time_reads(cluster, member, repeats):
+    yaml = cluster.config_path.read_text()
+    client = RawClient(member.address)
+    reads = "ListMembers GetMember ListShards GetElectionStatus CheckWrite LocateKey GetConfig GetStatus ListEvents"
+    calls = {name: Call(name) for name in reads.split()}
+    calls["ListMembers with a filter"] = Call("ListMembers", filter={"health": ["HEALTH_ALIVE"]})
+    calls["ValidateConfig of the file"] = Call("ValidateConfig", yaml=yaml)
+    for name, call in calls.items():
+        # Spaced out, so that a reply cached for the instant does not serve the next.
+        yield name, [time.sleep(0.001) or milliseconds(lambda c=call: client.call(c)) for _ in range(repeats)]
+    for name in ("WatchMembers", "WatchShards", "WatchEvents", "WatchConfig"):
+        call = Call(name)
+        yield name, [milliseconds(lambda c=call: first_message(member.address, c)) for _ in range(repeats)]
+
+
+def time_changes(cluster, member, turn):
+    client = RawClient(member.address)
+
+    def timed(name, /, **fields):
+        call = Call(name, **fields)
+        return name, [milliseconds(lambda: client.call(call))]
+
+    def retune(config):
+        config.election_delay_ms = 501 + turn
+
+    def in_sync():
+        return wait_until(lambda: len(names := member.sees("cache").in_sync) == 2 and names)
+
+    yield timed("SetTags", name="a", tags={"turn": str(turn)})
+    yield timed("Join", address=cluster["a"].entry["bus"])
+    yield timed("ApplyConfig", **changed_config(member, retune))
+    yield timed("Pause", shard="cache")
+    yield timed("Resume", shard="cache")
+    yield timed("Switchover", shard="cache", to=in_sync()[0])
+    in_sync()
+
+
+def time_departures(member, spare):
+    for leaver in spare[:3]:
+        yield "Leave", [milliseconds(leaver.rpc.Leave)]
+    for dead in spare[3:]:
+        dead.kill()
+        wait_until(lambda name=dead.name: member.rpc.GetMember(name=name).member.health == api.HEALTH_FAIL)
+        yield "Forget", [milliseconds(lambda name=dead.name: member.rpc.Forget(name=name))]
+
+
+def start_cluster(sandbox, size):
+    """Returns its last member, once that one knows all the others."""
+    # A long timeout, because all the members share this machine's cores.
+    cluster = Cluster(sandbox, voters=list("abc"), node_timeout="10s").start()
+    for index in range(size - 3):
+        cluster.add(f"member-{index:03}", zone="eu-1a", tags={"tier": "gold"})
+    *_, member = cluster.start(wait=False)
+    wait_until(lambda: member.rpc.GetStatus().member_counts.alive == size, "the cluster", 120, interval=0.2)
+    wait_until(lambda: len(member.sees("cache").in_sync) == 2)
+    return member
+
+
+@comparison
+def calls(bench):
+    """Every call that a healthy cluster accepts, one at a time, in a small and a large cluster."""
+    for size in (3, bench.setting("members", 30, 200)):
+        bench.progress(f"{size} members")
+        with Sandbox() as sandbox:
+            member = start_cluster(sandbox, size)
+            cluster = member.cluster
+            spare = [each for each in cluster if not each.shard and each is not member]
+            timings = list(time_reads(cluster, member, bench.pick(10, 100)))
+            for turn in range(bench.pick(2, 10)):
+                timings += time_changes(cluster, member, turn)
+            timings += time_departures(member, spare[:6])
+            for name, samples in timings:
+                bench.row(f"gRPC {name}", "ms").add(f"{HEARSAY}, {size} members", samples)
+
+
+class Watchers(contextlib.ExitStack):
+    """Each has a connection of its own."""
+
+    def __init__(self, member, count):
+        super().__init__()
+        allow_many_connections()
+        self._poll = self.enter_context(select.epoll())
+        self._clients = {}
+        call = Call("WatchShards", shards=["cache"])
+        for _ in range(count):
+            client = self.enter_context(contextlib.closing(RawClient(member.address)))
+            client.begin(call)
+            client.read_until(lambda kind, _: kind == DATA)
+            self._clients[client.socket.fileno()] = client
+            self._poll.register(client.socket, select.EPOLLIN)
+
+    def last_to_hear(self, primary):
+        """When the last of them had read that it is the primary, in microseconds of the wall clock."""
+        named = api.Shard(name="cache", primary=primary).SerializeToString()
+        waiting = set(self._clients)
+        while waiting:
+            ready = self._poll.poll(30)
+            assert ready, f"{len(waiting)} watchers did not hear"
+            for descriptor, _ in ready:
+                if named in self._clients[descriptor].socket.recv(65536):
+                    waiting.discard(descriptor)
+        return time.time_ns() // 1000
+
+
+@comparison
+def watchers(bench):
+    """From the winner's commit of its record until every watcher of another member has read the new primary."""
+    with Sandbox() as sandbox:
+        cluster = Cluster(sandbox, voters=list("abc"))
+        observer = cluster.add("d")
+        cluster.start()
+        operator = RawClient(cluster["a"].address)
+        for count, bound in ((1, 5), (1000, 50)):
+            row = bench.row(f"From commit to the last of {count:,} gRPC watchers", "ms").target(at_most=bound)
+            with Watchers(observer, count) as watching:
+                for _ in range(bench.pick(3, 20)):
+                    target = cluster.replicas()[0]
+                    switched_us = time.time_ns() // 1000
+                    operator.begin(Call("Switchover", shard="cache", to=target.name))
+                    heard_us = watching.last_to_hear(target.name)
+                    wanted = {"kinds": ["committed"], "shard": "cache", "since_unix_us": switched_us}
+                    row.add(
+                        HEARSAY, (heard_us - target.rpc.ListEvents(filter=wanted).events[0].unix_us) / 1000
+                    )
+                    cluster.wait_until_healthy()
+
+
+@comparison
+def abuse(bench):
+    """A flood, 1,000 idle connections and 20 clients that never read, all on a primary's sidecar at once."""
+    with Sandbox() as sandbox:
+        cluster = Cluster(sandbox).start()
+        member = cluster.primary()
+        member.rpc.SetTags(tags={"ballast": "x" * 3000})
+        usage = member.process.usage()
+        before = usage.memory_info().rss
+        with Abuse(member) as burden:
+            burden.idle(1000)
+            burden.never_read(20)
+            served = burden.flood(bench.pick(3, 15))
+        status = dict(line.split(":") for line in Path(f"/proc/{usage.pid}/status").read_text().splitlines())
+        growth = int(status["VmHWM"].split()[0]) / 1024 - before / 2**20
+        trouble = {"kinds": ["member_pfail", "member_fail", "lease_lost"]}
+        alarms = sum(len(each.rpc.ListEvents(filter=trouble).events) for each in cluster)
+    bench.row("False alarms under API abuse", "").add(HEARSAY, alarms).target(at_most=0)
+    bench.row("Peak memory growth under API abuse", "MiB").add(HEARSAY, growth).target(at_most=100)
+    bench.row("Calls served under API abuse", "calls/s", higher_is_better=True).add(HEARSAY, served)
