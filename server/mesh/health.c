@@ -54,7 +54,8 @@ static void check(void *context, struct rpc_call *call, const void *request)
     Grpc__Health__V1__HealthCheckResponse reply = GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__INIT;
     reply.status = status_of(context, name);
     if (reply.status == STATUS(SERVICE_UNKNOWN))
-        rpc_fail(call, RPC_NOT_FOUND, "no such service: ask for SHARD, SHARD.replicas, /primary or /replica");
+        rpc_fail(call, HEARSAY_NOT_FOUND,
+                 "no such service: ask for SHARD, SHARD.replicas, /primary or /replica");
     else
         rpc_reply(call, &reply.base);
 }

@@ -6,31 +6,11 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "hearsay/code.h"
 #include "rpc/access.h"
 
 struct rpc_server;
 struct rpc_call;
-
-enum rpc_code {
-    RPC_OK = 0,
-    RPC_CANCELLED = 1,
-    RPC_UNKNOWN = 2,
-    RPC_INVALID_ARGUMENT = 3,
-    RPC_DEADLINE_EXCEEDED = 4,
-    RPC_NOT_FOUND = 5,
-    RPC_ALREADY_EXISTS = 6,
-    RPC_PERMISSION_DENIED = 7,
-    RPC_RESOURCE_EXHAUSTED = 8,
-    RPC_FAILED_PRECONDITION = 9,
-    RPC_ABORTED = 10,
-    RPC_OUT_OF_RANGE = 11,
-    RPC_UNIMPLEMENTED = 12,
-    RPC_INTERNAL = 13,
-    RPC_UNAVAILABLE = 14,
-    RPC_DATA_LOSS = 15,
-    RPC_UNAUTHENTICATED = 16,
-    RPC_CODE_COUNT
-};
 
 enum rpc_shape {
     RPC_UNARY,
@@ -82,7 +62,7 @@ void rpc_reply(struct rpc_call *call, const ProtobufCMessage *message);
 /* Ends the call as OK, after its backlog. */
 void rpc_finish(struct rpc_call *call);
 /* Ends it with an error, after its backlog. */
-void rpc_fail(struct rpc_call *call, enum rpc_code code, const char *format, ...) PRINTF_LIKE(3);
+void rpc_fail(struct rpc_call *call, enum hearsay_code code, const char *format, ...) PRINTF_LIKE(3);
 
 /* A message that is packed once and sent to many. Bytes of a string that are not UTF-8 become '?'. */
 struct rpc_packet *rpc_pack(const ProtobufCMessage *message);

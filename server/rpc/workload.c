@@ -104,7 +104,7 @@ static void attach(void *context, struct rpc_call *call, const void *request)
         rpc_keep(call, &hooks, attachment);
     }
     if (!attachment->app) {
-        rpc_fail(call, RPC_FAILED_PRECONDITION, "this member is in no shard with \"driver: app\"");
+        rpc_fail(call, HEARSAY_FAILED_PRECONDITION, "this member is in no shard with \"driver: app\"");
         return;
     }
     struct app_report report = read_report(request);
@@ -114,7 +114,8 @@ static void attach(void *context, struct rpc_call *call, const void *request)
         return;
     app_stream_closed(attachment->app, &attachment->stream);
     attachment->app = NULL;
-    rpc_fail(call, verdict == APP_OCCUPIED ? RPC_ALREADY_EXISTS : RPC_INVALID_ARGUMENT, "%s", error.text);
+    rpc_fail(call, verdict == APP_OCCUPIED ? HEARSAY_ALREADY_EXISTS : HEARSAY_INVALID_ARGUMENT, "%s",
+             error.text);
 }
 
 void workload_register(struct rpc_server *server, struct driver **driver)

@@ -235,7 +235,7 @@ static void receive(void *context, struct rpc_call *call, const void *message)
 {
     const discovery_request *request = message;
     if (!request->type_url[0] || request->n_resource_names > NAMES_MAX) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "a request needs a type_url, and takes at most %d names",
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "a request needs a type_url, and takes at most %d names",
                  NAMES_MAX);
         return;
     }

@@ -16,10 +16,10 @@ struct command_call {
 
 bool command_call_check(struct rpc_call *call, const struct outcome *outcome)
 {
-    static const enum rpc_code codes[] = {
-        [OUTCOME_INVALID] = RPC_INVALID_ARGUMENT,    [OUTCOME_NOT_FOUND] = RPC_NOT_FOUND,
-        [OUTCOME_REFUSED] = RPC_FAILED_PRECONDITION, [OUTCOME_CONFLICT] = RPC_ABORTED,
-        [OUTCOME_UNAVAILABLE] = RPC_UNAVAILABLE,     [OUTCOME_TIMED_OUT] = RPC_DEADLINE_EXCEEDED,
+    static const enum hearsay_code codes[] = {
+        [OUTCOME_INVALID] = HEARSAY_INVALID_ARGUMENT,    [OUTCOME_NOT_FOUND] = HEARSAY_NOT_FOUND,
+        [OUTCOME_REFUSED] = HEARSAY_FAILED_PRECONDITION, [OUTCOME_CONFLICT] = HEARSAY_ABORTED,
+        [OUTCOME_UNAVAILABLE] = HEARSAY_UNAVAILABLE,     [OUTCOME_TIMED_OUT] = HEARSAY_DEADLINE_EXCEEDED,
     };
     if (outcome->code != OUTCOME_DONE)
         rpc_fail(call, codes[outcome->code], "%s", outcome->text);
@@ -71,9 +71,10 @@ void command_call_start(struct hub *hub, struct rpc_call *call, const struct com
 bool command_call_requires(struct rpc_call *call, const char *field, const char *value, size_t size)
 {
     if (value[0] == '\0')
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "the field \"%s\" must be given", field);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the field \"%s\" must be given", field);
     else if (strlen(value) >= size)
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "the field \"%s\" is longer than %zu bytes", field, size - 1);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the field \"%s\" is longer than %zu bytes", field,
+                 size - 1);
     else
         return true;
     return false;

@@ -44,8 +44,8 @@ static bool select_kind(struct selection *selection, const char *name, struct rp
     char known[2 * TEXT_SIZE] = "";
     for (enum journal_kind kind = 0; kind < JOURNAL_KIND_COUNT; kind++)
         text_append(known, sizeof known, "%s%s", kind > 0 ? ", " : "", journal_kind_name(kind));
-    rpc_fail(call, RPC_INVALID_ARGUMENT, "there is no kind of event \"%.*s\": the kinds are %s", NAME_SIZE,
-             name, known);
+    rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "there is no kind of event \"%.*s\": the kinds are %s",
+             NAME_SIZE, name, known);
     return false;
 }
 
@@ -56,7 +56,7 @@ static bool select_events(struct selection *selection, const Hearsay__V1__EventF
     static const Hearsay__V1__EventFilter everything = HEARSAY__V1__EVENT_FILTER__INIT;
     selection->filter = filter ? filter : &everything;
     if (selection->filter->n_kinds > JOURNAL_KIND_COUNT) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "the filter lists more kinds of event than there are");
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the filter lists more kinds of event than there are");
         return false;
     }
     memset(selection->kinds, selection->filter->n_kinds == 0, sizeof selection->kinds);

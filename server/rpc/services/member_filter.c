@@ -9,13 +9,13 @@ bool member_filter_check(const Hearsay__V1__MemberFilter *filter, struct rpc_cal
     if (!filter)
         return true;
     if (filter->n_tags > TAGS_MAX || filter->n_health > TAGS_MAX) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "a list in a filter may have at most %d items", TAGS_MAX);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "a list in a filter may have at most %d items", TAGS_MAX);
         return false;
     }
     for (size_t i = 0; i < filter->n_health; i++) {
         if (filter->health[i] == HEARSAY__V1__HEALTH__HEALTH_UNSPECIFIED ||
             !protobuf_c_enum_descriptor_get_value(&hearsay__v1__health__descriptor, (int)filter->health[i])) {
-            rpc_fail(call, RPC_INVALID_ARGUMENT,
+            rpc_fail(call, HEARSAY_INVALID_ARGUMENT,
                      "filter.health takes HEALTH_ALIVE, HEALTH_PFAIL and HEALTH_FAIL");
             return false;
         }

@@ -78,7 +78,7 @@ static const struct member *find_member(struct hub *hub, const char *name, struc
 {
     const struct member *member = member_or_self(hub_node(hub), name);
     if (!member)
-        rpc_fail(call, RPC_NOT_FOUND, "there is no member \"%s\"", name);
+        rpc_fail(call, HEARSAY_NOT_FOUND, "there is no member \"%s\"", name);
     return member;
 }
 
@@ -143,7 +143,8 @@ static void join(void *context, struct rpc_call *call, const void *message)
     if (!command_call_requires(call, "address", request->address, ADDRESS_SIZE))
         return;
     if (!address_parse(&parsed, request->address, &error)) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "\"%s\" is not an address: %s", request->address, error.text);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "\"%s\" is not an address: %s", request->address,
+                 error.text);
         return;
     }
     char address[ADDRESS_SIZE];
@@ -179,7 +180,7 @@ static void complete_set_tags(void *message, const struct command_result *result
 static const struct tag *gather_tags(const Hearsay__V1__SetTagsRequest *request, struct rpc_call *call)
 {
     if (request->n_tags > TAGS_MAX || request->n_remove > TAGS_MAX) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "a member may have at most %d tags", TAGS_MAX);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "a member may have at most %d tags", TAGS_MAX);
         return NULL;
     }
     struct tag *tags = arena_new(rpc_arena(call), request->n_tags + request->n_remove, sizeof *tags);
@@ -189,7 +190,8 @@ static const struct tag *gather_tags(const Hearsay__V1__SetTagsRequest *request,
         tags[request->n_tags + i].key = request->remove[i];
         for (size_t j = 0; j < request->n_tags; j++) {
             if (strcmp(tags[j].key, request->remove[i]) == 0) {
-                rpc_fail(call, RPC_INVALID_ARGUMENT, "the tag \"%s\" is both set and removed", tags[j].key);
+                rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the tag \"%s\" is both set and removed",
+                         tags[j].key);
                 return NULL;
             }
         }

@@ -36,6 +36,6 @@ const char *page_token_read(struct rpc_call *call, const char *token)
         return token;
     if (strncmp(token, token_prefix, strlen(token_prefix)) == 0)
         return token + strlen(token_prefix);
-    rpc_fail(call, RPC_INVALID_ARGUMENT, "page_token is not one that this call gave out");
+    rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "page_token is not one that this call gave out");
     return NULL;
 }

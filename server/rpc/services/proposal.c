@@ -128,7 +128,7 @@ static void apply(struct review *review, const struct cluster_config *config, co
     reply->version = config_version_of(review->hub);
     /* A base that is ahead of this member may still be right: the configuration's leader knows. */
     if (base != 0 && (base < reply->version || (dry && base != reply->version))) {
-        rpc_fail(review->call, RPC_ABORTED,
+        rpc_fail(review->call, HEARSAY_ABORTED,
                  "the configuration is at version %" PRIu64 ", not %" PRIu64 ": read it again",
                  reply->version, base);
         return;
@@ -155,7 +155,7 @@ static void conclude(struct review *review, const struct cluster_config *config,
         answer_validation(review, config, findings);
     } else if (findings->error_count > 0) {
         findings_summarize(findings, &error);
-        rpc_fail(review->call, RPC_INVALID_ARGUMENT, "%s", error.text);
+        rpc_fail(review->call, HEARSAY_INVALID_ARGUMENT, "%s", error.text);
     } else {
         apply(review, config, findings);
     }
@@ -209,12 +209,12 @@ void proposal_start(struct hub *hub, struct yaml_reader *reader, struct rpc_call
         .hub = hub, .call = call, .proposal = *proposal, .reply = HEARSAY__V1__APPLY_CONFIG_RESPONSE__INIT};
     rpc_keep(call, &hooks, review);
     if (proposal->intent == PROPOSAL_APPLY && proposal->base_version == 0)
-        rpc_fail(call, RPC_INVALID_ARGUMENT,
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT,
                  "base_version must be given: it is the version that GetConfig returns");
     else if (proposal->message)
         review_message(review, proposal->message);
     else if (!proposal->yaml)
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "one of the fields \"yaml\" and \"config\" must be given");
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "one of the fields \"yaml\" and \"config\" must be given");
     else if (!(review->job = yaml_reader_add(reader, proposal->yaml, on_parsed, review)))
-        rpc_fail(call, RPC_RESOURCE_EXHAUSTED, "too much YAML is waiting to be read: try again");
+        rpc_fail(call, HEARSAY_RESOURCE_EXHAUSTED, "too much YAML is waiting to be read: try again");
 }

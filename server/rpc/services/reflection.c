@@ -78,7 +78,8 @@ static size_t find_file(const struct reflection *service, bool (*matches)(const 
     return index;
 }
 
-static void answer_error(reflection_reply *reply, enum rpc_code code, const char *text, struct arena *arena)
+static void answer_error(reflection_reply *reply, enum hearsay_code code, const char *text,
+                         struct arena *arena)
 {
     reply->message_response_case = ANSWERS(ERROR);
     reply->error_response = arena_message(arena, &grpc__reflection__v1__error_response__descriptor);
@@ -90,7 +91,7 @@ static void answer_file(reflection_reply *reply, const struct reflection *servic
                         struct arena *arena)
 {
     if (index == service->file_count) {
-        answer_error(reply, RPC_NOT_FOUND, "there is no such file or symbol", arena);
+        answer_error(reply, HEARSAY_NOT_FOUND, "there is no such file or symbol", arena);
         return;
     }
     Grpc__Reflection__V1__FileDescriptorResponse *files =
@@ -130,7 +131,7 @@ static void answer_extensions(reflection_reply *reply, const struct reflection *
                               struct arena *arena)
 {
     if (find_file(service, defines, type) == service->file_count) {
-        answer_error(reply, RPC_NOT_FOUND, "there is no such type", arena);
+        answer_error(reply, HEARSAY_NOT_FOUND, "there is no such type", arena);
         return;
     }
     reply->message_response_case = ANSWERS(ALL_EXTENSION_NUMBERS);
@@ -157,7 +158,7 @@ static void reflect(void *context, struct rpc_call *call, const void *message)
         answer_file(reply, service, find_file(service, defines, request->file_containing_symbol), arena);
         break;
     case ASKS(FILE_CONTAINING_EXTENSION):
-        answer_error(reply, RPC_NOT_FOUND, "there are no extensions", arena);
+        answer_error(reply, HEARSAY_NOT_FOUND, "there are no extensions", arena);
         break;
     case ASKS(ALL_EXTENSION_NUMBERS_OF_TYPE):
         answer_extensions(reply, service, request->all_extension_numbers_of_type, arena);
@@ -166,7 +167,7 @@ static void reflect(void *context, struct rpc_call *call, const void *message)
         answer_services(reply, service->server, arena);
         break;
     default:
-        answer_error(reply, RPC_INVALID_ARGUMENT, "the request asks for nothing", arena);
+        answer_error(reply, HEARSAY_INVALID_ARGUMENT, "the request asks for nothing", arena);
     }
     rpc_send(call, &reply->base);
 }

@@ -33,6 +33,6 @@ bool resume_token_read(struct resume_token *token, const char *text, struct rpc_
         (read_number(&text, &token->source, '.') && read_number(&text, &token->position, '.') &&
          read_number(&text, &token->unix_us, '\0')))
         return true;
-    rpc_fail(call, RPC_INVALID_ARGUMENT, "the token is not one that this call gave out");
+    rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the token is not one that this call gave out");
     return false;
 }

@@ -42,9 +42,9 @@ const struct shard_config *shards_find(const struct node *node, const char *name
     char known[TEXT_SIZE];
     list_some_names(known, config);
     if (named)
-        rpc_fail(call, RPC_NOT_FOUND, "there is no shard \"%.*s\": %s", NAME_SIZE, name, known);
+        rpc_fail(call, HEARSAY_NOT_FOUND, "there is no shard \"%.*s\": %s", NAME_SIZE, name, known);
     else
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "no shard is named: %s", known);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "no shard is named: %s", known);
     return NULL;
 }
 
@@ -53,7 +53,7 @@ static const bool *choose_shards(const struct node *node, const Hearsay__V1__Lis
                                  struct rpc_call *call)
 {
     if (request->n_shards > SHARDS_MAX) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "a request may name at most %d shards", SHARDS_MAX);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "a request may name at most %d shards", SHARDS_MAX);
         return NULL;
     }
     const struct cluster_config *config = view_config(node);

@@ -93,8 +93,8 @@ void *watchers_add(struct watchers *watchers, struct rpc_call *call, const Proto
     static const struct rpc_hooks hooks = {.closed = on_closed, .drained = on_drained};
     struct bytes packed = arena_pack(rpc_arena(call), request);
     if (packed.size > REQUEST_SIZE_MAX) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "the request of a watch may have %d bytes: use a shorter filter",
-                 REQUEST_SIZE_MAX);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT,
+                 "the request of a watch may have %d bytes: use a shorter filter", REQUEST_SIZE_MAX);
         return NULL;
     }
     struct watcher *watcher = memory_new(1, size + packed.size);

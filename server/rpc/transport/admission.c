@@ -93,12 +93,12 @@ static void judge_call(struct rpc_call *call)
     if (call->admitted)
         return;
     if (right != RIGHT_NONE)
-        rpc_fail(call, RPC_PERMISSION_DENIED, "%s needs admin rights, and this credential is read-only",
+        rpc_fail(call, HEARSAY_PERMISSION_DENIED, "%s needs admin rights, and this credential is read-only",
                  call->route->method->name);
     else if (call->head.has_token)
-        rpc_fail(call, RPC_UNAUTHENTICATED, "this member does not know the token");
+        rpc_fail(call, HEARSAY_UNAUTHENTICATED, "this member does not know the token");
     else
-        rpc_fail(call, RPC_UNAUTHENTICATED,
+        rpc_fail(call, HEARSAY_UNAUTHENTICATED,
                  "this member needs a token (authorization: Bearer TOKEN), or a client certificate that its "
                  "api: settings name");
 }
@@ -122,20 +122,20 @@ void admission_decide(struct rpc_call *call)
     if (call->route)
         call->route->calls->count++;
     if (call->head.too_large)
-        rpc_fail(call, RPC_RESOURCE_EXHAUSTED, "the request's metadata is too large");
+        rpc_fail(call, HEARSAY_RESOURCE_EXHAUSTED, "the request's metadata is too large");
     else if (!call->head.is_post)
         call_refuse(call, "405");
     else if (!call->head.is_grpc)
         call_refuse(call, "415");
     else if (!call->route)
-        rpc_fail(call, RPC_UNIMPLEMENTED, "there is no method %s",
+        rpc_fail(call, HEARSAY_UNIMPLEMENTED, "there is no method %s",
                  call->head.unknown_path ? call->head.unknown_path : "with no name");
     else if (call->head.bad_timeout)
-        rpc_fail(call, RPC_INTERNAL, "the grpc-timeout header is malformed");
+        rpc_fail(call, HEARSAY_INTERNAL, "the grpc-timeout header is malformed");
     else if (call->connection->dismissed)
-        rpc_fail(call, RPC_UNAVAILABLE, "this connection is closing");
+        rpc_fail(call, HEARSAY_UNAVAILABLE, "this connection is closing");
     else if (server->call_count > server->limits.calls)
-        rpc_fail(call, RPC_RESOURCE_EXHAUSTED, "this member is at its limit of %zu open calls",
+        rpc_fail(call, HEARSAY_RESOURCE_EXHAUSTED, "this member is at its limit of %zu open calls",
                  server->limits.calls);
     else
         judge_call(call);

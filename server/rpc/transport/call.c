@@ -31,13 +31,13 @@ static void take_off_ready_list(struct rpc_call *call)
     call->ready_prev = NULL;
 }
 
-static void mark_ended(struct rpc_call *call, enum rpc_code code)
+static void mark_ended(struct rpc_call *call, enum hearsay_code code)
 {
     call->ended = true;
     call->code = code;
     call->connection->server->call_count--;
     call->connection->ended_count++;
-    if (code != RPC_OK)
+    if (code != HEARSAY_OK)
         server_count_error(call->connection->server, code);
     request_drop(call);
 }
@@ -53,7 +53,7 @@ static void tell_closed(struct rpc_call *call)
 void call_free(struct rpc_call *call)
 {
     if (!call->ended)
-        mark_ended(call, RPC_CANCELLED);
+        mark_ended(call, HEARSAY_CANCELLED);
     response_drop(call);
     tell_closed(call);
     take_off_ready_list(call);
@@ -98,7 +98,7 @@ void call_run(struct rpc_call *call)
         call_make_ready(call);
 }
 
-static void end(struct rpc_call *call, enum rpc_code code)
+static void end(struct rpc_call *call, enum hearsay_code code)
 {
     mark_ended(call, code);
     response_end(call);
@@ -109,10 +109,10 @@ static void end(struct rpc_call *call, enum rpc_code code)
 void rpc_finish(struct rpc_call *call)
 {
     if (!call->ended)
-        end(call, RPC_OK);
+        end(call, HEARSAY_OK);
 }
 
-void rpc_fail(struct rpc_call *call, enum rpc_code code, const char *format, ...)
+void rpc_fail(struct rpc_call *call, enum hearsay_code code, const char *format, ...)
 {
     if (call->ended)
         return;
@@ -127,14 +127,14 @@ void rpc_fail(struct rpc_call *call, enum rpc_code code, const char *format, ...
 
 void call_refuse(struct rpc_call *call, const char *http_status)
 {
-    mark_ended(call, RPC_UNKNOWN);
+    mark_ended(call, HEARSAY_UNKNOWN);
     response_refuse(call, http_status);
 }
 
 void call_cut_off(struct rpc_call *call, const char *why)
 {
     bool blocked = call->output.begun;
-    rpc_fail(call, RPC_RESOURCE_EXHAUSTED, "%s", why);
+    rpc_fail(call, HEARSAY_RESOURCE_EXHAUSTED, "%s", why);
     if (!blocked || call->output.reset)
         return;
     /* Trailers would wait for the client's window. Clients report this reset as RESOURCE_EXHAUSTED. */
@@ -148,7 +148,7 @@ void call_cut_off(struct rpc_call *call, const char *why)
 void call_check_deadline(struct rpc_call *call)
 {
     if (clock_now() >= call->deadline)
-        rpc_fail(call, RPC_DEADLINE_EXCEEDED, "the deadline has passed");
+        rpc_fail(call, HEARSAY_DEADLINE_EXCEEDED, "the deadline has passed");
 }
 
 static void arm_timer(struct rpc_call *call)

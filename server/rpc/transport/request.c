@@ -55,12 +55,13 @@ static void check_prefixes(struct rpc_call *call)
     while (!call->ended && input->checked + FRAMING_PREFIX_SIZE <= input->size) {
         struct framing_prefix prefix = framing_read_prefix(input->data + input->checked);
         if (input->checked > 0 && !takes_many(call))
-            rpc_fail(call, RPC_UNIMPLEMENTED, "%s takes one request message", call->route->method->name);
+            rpc_fail(call, HEARSAY_UNIMPLEMENTED, "%s takes one request message", call->route->method->name);
         else if (prefix.compressed)
-            rpc_fail(call, RPC_UNIMPLEMENTED, "compressed requests are not supported: turn compression off");
+            rpc_fail(call, HEARSAY_UNIMPLEMENTED,
+                     "compressed requests are not supported: turn compression off");
         else if (prefix.size > limit)
-            rpc_fail(call, RPC_RESOURCE_EXHAUSTED, "the request has %u bytes; the limit is %zu", prefix.size,
-                     limit);
+            rpc_fail(call, HEARSAY_RESOURCE_EXHAUSTED, "the request has %u bytes; the limit is %zu",
+                     prefix.size, limit);
         else
             input->checked += FRAMING_PREFIX_SIZE + (size_t)prefix.size;
     }
@@ -84,9 +85,9 @@ void request_end(struct rpc_call *call)
     if (call->ended)
         return;
     if (call->input.checked != call->input.size)
-        rpc_fail(call, RPC_INTERNAL, "the request ends in the middle of a message");
+        rpc_fail(call, HEARSAY_INTERNAL, "the request ends in the middle of a message");
     else if (call->input.size == 0 && !takes_many(call))
-        rpc_fail(call, RPC_UNIMPLEMENTED, "%s takes one request message", call->route->method->name);
+        rpc_fail(call, HEARSAY_UNIMPLEMENTED, "%s takes one request message", call->route->method->name);
     else
         call_make_ready(call);
 }
@@ -118,12 +119,12 @@ static const void *unpack_next(struct rpc_call *call)
     const char *bad_string = NULL;
     bool sound = wire_mend_strings(type, start + FRAMING_PREFIX_SIZE, body.size, &bad_string);
     if (bad_string) {
-        rpc_fail(call, RPC_INVALID_ARGUMENT, "the field \"%s\" is not UTF-8, or holds a NUL", bad_string);
+        rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the field \"%s\" is not UTF-8, or holds a NUL", bad_string);
         return NULL;
     }
     const void *message = sound ? arena_unpack(rpc_arena(call), type, body, UNPACKED_SIZE_MAX) : NULL;
     if (!message)
-        rpc_fail(call, RPC_INTERNAL, "the request is not a %s, or has too many parts", type->name);
+        rpc_fail(call, HEARSAY_INTERNAL, "the request is not a %s, or has too many parts", type->name);
     return message;
 }
 
@@ -136,5 +137,5 @@ void request_deliver(struct rpc_call *call)
         request_drop(call);
     call->route->method->receive(call->route->context, call, message);
     if (!call->hooks && !takes_many(call))
-        rpc_fail(call, RPC_INTERNAL, "%s gave no answer", call->route->method->name);
+        rpc_fail(call, HEARSAY_INTERNAL, "%s gave no answer", call->route->method->name);
 }

@@ -26,8 +26,8 @@ static size_t add_opening(nghttp2_nv *headers)
 
 static size_t add_status(nghttp2_nv *headers, const struct rpc_call *call)
 {
-    static const char *const numbers[RPC_CODE_COUNT] = {"0", "1",  "2",  "3",  "4",  "5",  "6",  "7", "8",
-                                                        "9", "10", "11", "12", "13", "14", "15", "16"};
+    static const char *const numbers[] = {"0", "1",  "2",  "3",  "4",  "5",  "6",  "7", "8",
+                                          "9", "10", "11", "12", "13", "14", "15", "16"};
     headers[0] = header("grpc-status", numbers[call->code]);
     if (!call->message)
         return 1;

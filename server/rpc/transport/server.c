@@ -127,10 +127,10 @@ const ProtobufCServiceDescriptor *rpc_server_service_at(const struct rpc_server 
     return index < server->service_count ? server->services[index] : NULL;
 }
 
-void server_count_error(struct rpc_server *server, enum rpc_code code)
+void server_count_error(struct rpc_server *server, enum hearsay_code code)
 {
     hub_counter(server->hub, "hearsay_rpc_errors_total", "gRPC calls that did not end as OK.", "code",
-                hearsay_code_name((enum hearsay_code)code))
+                hearsay_code_name(code))
         ->count++;
 }
 
@@ -198,7 +198,7 @@ void rpc_server_dismiss_all(struct rpc_server *server, const char *why)
     for (struct connection *connection = server->connections; connection; connection = connection->next) {
         for (struct rpc_call *call = connection->calls; call; call = call->next)
             if (call->admitted && call->route->method->shape != RPC_UNARY)
-                rpc_fail(call, RPC_UNAVAILABLE, "%s", why);
+                rpc_fail(call, HEARSAY_UNAVAILABLE, "%s", why);
         connection_dismiss(connection);
     }
 }

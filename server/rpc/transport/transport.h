@@ -83,7 +83,7 @@ struct rpc_call {
     const struct rpc_hooks *hooks; /* until `closed` has run */
     void *state;
     bool ended;
-    enum rpc_code code;
+    enum hearsay_code code;
     char *message; /* percent-encoded */
 };
 
@@ -134,7 +134,7 @@ struct rpc_server {
 };
 
 /* server.c */
-void server_count_error(struct rpc_server *server, enum rpc_code code);
+void server_count_error(struct rpc_server *server, enum hearsay_code code);
 void server_connection_closed(struct rpc_server *server);
 
 /* upkeep.c */

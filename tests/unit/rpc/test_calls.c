@@ -18,7 +18,7 @@ static void assert_serves(const char *name)
     struct exchange *exchange = toy_get(peer, name, NULL);
     const Hearsay__V1__GetMemberResponse *reply =
         exchange_read(exchange, &hearsay__v1__get_member_response__descriptor);
-    ck_assert_int_eq(exchange->status, RPC_OK);
+    ck_assert_int_eq(exchange->status, HEARSAY_OK);
     ck_assert(strcmp(reply->member->name, name) == 0);
 }
 
@@ -48,7 +48,7 @@ END_TEST
 START_TEST(an_error_keeps_its_text_as_text)
 {
     struct exchange *exchange = toy_get(peer, "!50% é\r\nx: y ", NULL);
-    ck_assert_int_eq(exchange->status, RPC_NOT_FOUND);
+    ck_assert_int_eq(exchange->status, HEARSAY_NOT_FOUND);
     ck_assert_str_eq(exchange->message, "!50%25 %C3%A9%0D%0Ax: y%20");
 }
 END_TEST
@@ -60,16 +60,16 @@ static const struct {
     size_t size;
     int status;
 } bad_bodies[] = {
-    {BODY(""), RPC_UNIMPLEMENTED},
-    {BODY("\0\0\0\0\0\0\0\0\0\0"), RPC_UNIMPLEMENTED},
-    {BODY("\1\0\0\0\0"), RPC_UNIMPLEMENTED},
-    {BODY("\0\0\0"), RPC_INTERNAL},
-    {BODY("\0\0\0\0\4\12"), RPC_INTERNAL},
-    {BODY("\0\0\0\0\2\12\7"), RPC_INTERNAL},
-    {BODY("\0\0\20\0\1"), RPC_RESOURCE_EXHAUSTED},
-    {BODY("\0\377\377\377\377"), RPC_RESOURCE_EXHAUSTED},
-    {BODY("\0\0\0\0\4\12\2a\377"), RPC_INVALID_ARGUMENT},
-    {BODY("\0\0\0\0\4\12\2a\0"), RPC_INVALID_ARGUMENT},
+    {BODY(""), HEARSAY_UNIMPLEMENTED},
+    {BODY("\0\0\0\0\0\0\0\0\0\0"), HEARSAY_UNIMPLEMENTED},
+    {BODY("\1\0\0\0\0"), HEARSAY_UNIMPLEMENTED},
+    {BODY("\0\0\0"), HEARSAY_INTERNAL},
+    {BODY("\0\0\0\0\4\12"), HEARSAY_INTERNAL},
+    {BODY("\0\0\0\0\2\12\7"), HEARSAY_INTERNAL},
+    {BODY("\0\0\20\0\1"), HEARSAY_RESOURCE_EXHAUSTED},
+    {BODY("\0\377\377\377\377"), HEARSAY_RESOURCE_EXHAUSTED},
+    {BODY("\0\0\0\0\4\12\2a\377"), HEARSAY_INVALID_ARGUMENT},
+    {BODY("\0\0\0\0\4\12\2a\0"), HEARSAY_INVALID_ARGUMENT},
 };
 
 START_TEST(a_bad_body_fails_its_call_alone)
@@ -87,11 +87,14 @@ START_TEST(bad_headers_fail_their_call_alone)
 {
     ck_assert_int_eq(toy_get(peer, "a", HEADERS(":method", "PUT"))->http_status, 405);
     ck_assert_int_eq(toy_get(peer, "a", HEADERS("content-type", "application/grpc+json"))->http_status, 415);
-    ck_assert_int_eq(toy_get(peer, "a", HEADERS("content-type", "application/grpc+proto"))->status, RPC_OK);
-    ck_assert_int_eq(toy_get(peer, "a", HEADERS(":path", MEMBERSHIP "Forget"))->status, RPC_UNIMPLEMENTED);
-    ck_assert_int_eq(toy_get(peer, "a", HEADERS("grpc-timeout", "soon"))->status, RPC_INTERNAL);
-    ck_assert_int_eq(toy_get(peer, "a", HEADERS("grpc-timeout", "0m"))->status, RPC_DEADLINE_EXCEEDED);
-    ck_assert_int_eq(toy_get(peer, "a", HEADERS("x-big", toy_text(20000)))->status, RPC_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(toy_get(peer, "a", HEADERS("content-type", "application/grpc+proto"))->status,
+                     HEARSAY_OK);
+    ck_assert_int_eq(toy_get(peer, "a", HEADERS(":path", MEMBERSHIP "Forget"))->status,
+                     HEARSAY_UNIMPLEMENTED);
+    ck_assert_int_eq(toy_get(peer, "a", HEADERS("grpc-timeout", "soon"))->status, HEARSAY_INTERNAL);
+    ck_assert_int_eq(toy_get(peer, "a", HEADERS("grpc-timeout", "0m"))->status, HEARSAY_DEADLINE_EXCEEDED);
+    ck_assert_int_eq(toy_get(peer, "a", HEADERS("x-big", toy_text(20000)))->status,
+                     HEARSAY_RESOURCE_EXHAUSTED);
     assert_serves("next");
 }
 END_TEST
@@ -100,7 +103,7 @@ START_TEST(a_refused_call_frees_its_stream_though_the_client_sends_on)
 {
     struct exchange *exchange = exchange_open(peer, "/no/Such", NULL);
     rig_settle();
-    ck_assert_int_eq(exchange->status, RPC_UNIMPLEMENTED);
+    ck_assert_int_eq(exchange->status, HEARSAY_UNIMPLEMENTED);
     ck_assert(exchange->closed);
 }
 END_TEST
@@ -115,7 +118,7 @@ START_TEST(a_kept_call_is_closed_once_however_it_ends)
     toy_send(&toy_kept[0], 10);
     ck_assert_int_eq(toy_kept[0].closings, 0);
     exchange_cancel(cancelled);
-    ck_assert_int_eq(finished->status, RPC_OK);
+    ck_assert_int_eq(finished->status, HEARSAY_OK);
     ck_assert_ptr_nonnull(exchange_read(finished, &hearsay__v1__watch_members_response__descriptor));
     ck_assert_ptr_null(exchange_read(finished, &hearsay__v1__watch_members_response__descriptor));
     ck_assert_int_eq(toy_kept[1].closings, 1);
@@ -131,7 +134,7 @@ START_TEST(the_server_ends_a_call_at_its_deadline)
 {
     struct exchange *exchange = toy_join(peer, HEADERS("grpc-timeout", "20m"));
     rig_run_until(&exchange->closed);
-    ck_assert_int_eq(exchange->status, RPC_DEADLINE_EXCEEDED);
+    ck_assert_int_eq(exchange->status, HEARSAY_DEADLINE_EXCEEDED);
     ck_assert(toy_kept_count == 0 || toy_kept[0].closings == 1);
 }
 END_TEST
@@ -157,7 +160,7 @@ START_TEST(a_stream_gets_each_message_in_order_then_ends)
     }
     ck_assert(!exchange->closed);
     exchange_half_close(exchange);
-    ck_assert_int_eq(exchange->status, RPC_OK);
+    ck_assert_int_eq(exchange->status, HEARSAY_OK);
 }
 END_TEST
 
@@ -182,11 +185,11 @@ START_TEST(shutdown_ends_streams_and_lets_calls_finish)
     struct exchange *join = toy_join(peer, NULL);
     rig_shut_down();
     rig_settle();
-    ck_assert_int_eq(watch->status, RPC_UNAVAILABLE);
+    ck_assert_int_eq(watch->status, HEARSAY_UNAVAILABLE);
     ck_assert(peer->told_to_go && !join->closed && !rig.stopped);
     rpc_reply(toy_kept[1].call, arena_message(&rig.arena, &hearsay__v1__join_response__descriptor));
     rig_settle();
-    ck_assert_int_eq(join->status, RPC_OK);
+    ck_assert_int_eq(join->status, HEARSAY_OK);
     ck_assert(peer->hung_up && rig.stopped);
 }
 END_TEST

@@ -59,7 +59,7 @@ START_TEST(a_stream_is_cut_off_when_its_backlog_stands_still)
     rig_run_until(&stalled->closed);
     rig_run_until(&unfinished->closed);
     ck_assert_uint_eq(stalled->reset_code, NGHTTP2_ENHANCE_YOUR_CALM);
-    ck_assert_int_eq(unfinished->status, RPC_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(unfinished->status, HEARSAY_RESOURCE_EXHAUSTED);
     ck_assert(!quiet->closed);
 }
 END_TEST
@@ -90,7 +90,7 @@ START_TEST(unfinished_requests_count_as_memory)
         rig_settle();
         ck_assert_uint_le(rig.server->held, limits.held_size);
     }
-    ck_assert_int_eq(peer->exchanges[0].status, RPC_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(peer->exchanges[0].status, HEARSAY_RESOURCE_EXHAUSTED);
 }
 END_TEST
 
@@ -126,12 +126,12 @@ START_TEST(a_client_that_never_reads_is_not_read_from)
                       OUTPUT_SCRATCH_SIZE);
     ck_assert_uint_lt(rig.server->held, 2 * (size_t)OUTPUT_SCRATCH_SIZE);
     ck_assert_uint_gt(evbuffer_get_length(bufferevent_get_output(peer->stream)), 500000);
-    ck_assert_int_eq(toy_get(peer_new(), "other", NULL)->status, RPC_OK);
+    ck_assert_int_eq(toy_get(peer_new(), "other", NULL)->status, HEARSAY_OK);
 
     peer->deaf = false;
     bufferevent_enable(peer->stream, EV_READ);
     rig_settle();
-    ck_assert_int_eq(peer->exchanges[499].status, RPC_OK);
+    ck_assert_int_eq(peer->exchanges[499].status, HEARSAY_OK);
 }
 END_TEST
 
@@ -155,9 +155,9 @@ START_TEST(calls_past_the_limit_are_refused)
     struct peer *peer = peer_new();
     struct exchange *first = toy_watch(peer, NULL);
     toy_watch(peer, NULL);
-    ck_assert_int_eq(toy_get(peer_new(), "a", NULL)->status, RPC_RESOURCE_EXHAUSTED);
+    ck_assert_int_eq(toy_get(peer_new(), "a", NULL)->status, HEARSAY_RESOURCE_EXHAUSTED);
     exchange_cancel(first);
-    ck_assert_int_eq(toy_get(peer, "a", NULL)->status, RPC_OK);
+    ck_assert_int_eq(toy_get(peer, "a", NULL)->status, HEARSAY_OK);
 }
 END_TEST
 

@@ -20,13 +20,13 @@ static void set_up(void)
 
 START_TEST(a_token_gives_its_right_to_its_own_call)
 {
-    ck_assert_int_eq(toy_get(peer, "a", BEARER("reader"))->status, RPC_OK);
-    ck_assert_int_eq(toy_get(peer, "a", HEADERS("authorization", "bearer  admin"))->status, RPC_OK);
-    ck_assert_int_eq(toy_get(peer, "a", NULL)->status, RPC_UNAUTHENTICATED);
-    ck_assert_int_eq(toy_get(peer, "a", BEARER("admi"))->status, RPC_UNAUTHENTICATED);
-    ck_assert_int_eq(toy_get(peer, "a", BEARER("admins"))->status, RPC_UNAUTHENTICATED);
-    ck_assert_int_eq(toy_get(peer, "a", HEADERS("authorization", "admin"))->status, RPC_UNAUTHENTICATED);
-    ck_assert_int_eq(toy_join(peer, BEARER("reader"))->status, RPC_PERMISSION_DENIED);
+    ck_assert_int_eq(toy_get(peer, "a", BEARER("reader"))->status, HEARSAY_OK);
+    ck_assert_int_eq(toy_get(peer, "a", HEADERS("authorization", "bearer  admin"))->status, HEARSAY_OK);
+    ck_assert_int_eq(toy_get(peer, "a", NULL)->status, HEARSAY_UNAUTHENTICATED);
+    ck_assert_int_eq(toy_get(peer, "a", BEARER("admi"))->status, HEARSAY_UNAUTHENTICATED);
+    ck_assert_int_eq(toy_get(peer, "a", BEARER("admins"))->status, HEARSAY_UNAUTHENTICATED);
+    ck_assert_int_eq(toy_get(peer, "a", HEADERS("authorization", "admin"))->status, HEARSAY_UNAUTHENTICATED);
+    ck_assert_int_eq(toy_join(peer, BEARER("reader"))->status, HEARSAY_PERMISSION_DENIED);
     ck_assert_uint_eq(toy_kept_count, 0);
     toy_join(peer, BEARER("admin"));
     ck_assert_uint_eq(toy_kept_count, 1);
@@ -37,7 +37,7 @@ START_TEST(a_method_may_be_open_to_all)
 {
     struct exchange *exchange = exchange_open(peer, ECHO, NULL);
     exchange_half_close(exchange);
-    ck_assert_int_eq(exchange->status, RPC_OK);
+    ck_assert_int_eq(exchange->status, HEARSAY_OK);
 }
 END_TEST
 
@@ -50,10 +50,10 @@ START_TEST(a_reload_ends_the_calls_that_lost_their_right)
     access_replace(rig.access, access_new(&(struct tls_settings){0}, &api, &(struct error){0}));
     rpc_server_access_changed(rig.server);
     rig_settle();
-    ck_assert_int_eq(revoked->status, RPC_UNAUTHENTICATED);
-    ck_assert_int_eq(demoted_join->status, RPC_PERMISSION_DENIED);
+    ck_assert_int_eq(revoked->status, HEARSAY_UNAUTHENTICATED);
+    ck_assert_int_eq(demoted_join->status, HEARSAY_PERMISSION_DENIED);
     ck_assert(!demoted_watch->closed);
-    ck_assert_int_eq(toy_get(peer, "a", BEARER("new"))->status, RPC_OK);
+    ck_assert_int_eq(toy_get(peer, "a", BEARER("new"))->status, HEARSAY_OK);
 }
 END_TEST
 

@@ -16,7 +16,7 @@ static void get_member(void *context, struct rpc_call *call, const void *message
     member.name = request->name;
     reply.member = &member;
     if (request->name[0] == '!')
-        rpc_fail(call, RPC_NOT_FOUND, "%s", request->name);
+        rpc_fail(call, HEARSAY_NOT_FOUND, "%s", request->name);
     else
         rpc_reply(call, &reply.base);
 }
