@@ -46,7 +46,9 @@ def test_a_failover_from_start_to_rewind(sandbox):
     assert a.seen.history == b.seen.history == c.seen.history and a.seen.run_id == run
     assert any(seen.state == State.BUSY and "rewind" in seen.problem for seen in a.history)
 
-    slots = "SELECT string_agg(slot_name, ' ' ORDER BY 1) FROM (SELECT * FROM pg_replication_slots ORDER BY 1) s"
+    slots = (
+        "SELECT string_agg(slot_name, ' ' ORDER BY 1) FROM (SELECT * FROM pg_replication_slots ORDER BY 1) s"
+    )
     assert b.service.ask(slots) == "hearsay_a hearsay_c"
     assert b.service.ask("SHOW max_slot_wal_keep_size") != "-1"
     wait_until(lambda: a.service.ask("SELECT count(*) FROM pg_replication_slots") == 0)
@@ -213,6 +215,25 @@ def test_a_rewind_that_lacks_its_wal_leaves_the_data_readable(sandbox):
     a.send(Role.REPLICA, b, epoch=2)
     assert "mv -T" in a.sees(state=State.UP, problem="pg_rewind: error", linked=False).problem
     assert a.service.stored() == {"diverged"}
+
+
+def test_a_primary_that_is_deposed_before_its_first_checkpoint_is_rewound(sandbox):
+    a, b, c = drivers(sandbox, "abc")
+    lead(a, b, c)
+    # Enough dirty pages to spread the checkpoint after a promotion over minutes.
+    a.service.sql("CREATE TABLE filler AS SELECT generate_series(1, 200000)")
+    final = a.order(Role.QUIESCED, replicas=[b, c], acks=1)
+    wait_until(lambda: b.seen.offset == c.seen.offset >= final.offset)
+    for each in (b, c):
+        each.order(Role.DETACHED)
+    lead(c, b, epoch=2)
+    b.order(Role.DETACHED)
+    write_unconfirmed(c.service, "diverged")
+    assert c.service.ask("SELECT timeline_id FROM pg_control_checkpoint()") == 1
+    c.order(Role.DETACHED)
+    c.sees(state=State.UP)
+    lead(b, c, epoch=3)
+    assert c.service.stored() == set()
 
 
 def test_two_timelines_of_one_number_are_told_apart(sandbox):

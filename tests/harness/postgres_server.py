@@ -242,7 +242,10 @@ class Postgres(Service):
         return self.ask("SELECT NOT pg_is_in_recovery()") is True
 
     def follows(self, primary):
-        return self.ask("SELECT sender_port FROM pg_stat_wal_receiver WHERE status = 'streaming'") == primary.port
+        return (
+            self.ask("SELECT sender_port FROM pg_stat_wal_receiver WHERE status = 'streaming'")
+            == primary.port
+        )
 
     def session(self, timeout):
         return PostgresSession(self, timeout)

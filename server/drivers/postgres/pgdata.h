@@ -31,6 +31,8 @@ struct control {
     uint32_t state;
     int64_t time;
     uint64_t checkpoint; /* where the latest checkpoint's record starts */
+    uint64_t redo;
+    uint32_t checkpoint_timeline;
 };
 
 enum stage {

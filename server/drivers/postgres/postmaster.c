@@ -148,18 +148,27 @@ static int spawn(pid_t *pid, const char *const *arguments, const char *log)
     return failure;
 }
 
-bool postmaster_start(struct postmaster *postmaster, const struct options *options, struct error *error)
+bool postmaster_start(struct postmaster *postmaster, const struct options *options, enum start_mode mode,
+                      struct error *error)
 {
     struct path program = options_program(options, "postgres");
-    const char *arguments[ARGUMENTS_MAX + 4] = {program.text};
+    const char *arguments[ARGUMENTS_MAX + 6] = {program.text};
+    size_t count = 1;
+    if (mode == START_ALONE)
+        arguments[count++] = "--single";
     char *last = file_text(options->pgdata, "postmaster.opts");
-    size_t count = last ? add_last_options(arguments, 1, last) : 1;
+    if (last)
+        count = add_last_options(arguments, count, last);
     struct path config;
     text_format(config.text, PATH_SIZE, "--config-file=%s", options->config_file);
     if (*options->config_file && strcmp(arguments[count - 1], config.text) != 0)
         arguments[count++] = config.text;
     arguments[count++] = "-D";
-    arguments[count] = options->pgdata;
+    arguments[count++] = options->pgdata;
+    if (mode == START_ALONE) {
+        arguments[count++] = "--wal_keep_size=1000TB";
+        arguments[count] = "template1";
+    }
     pid_t pid = 0;
     int failure = spawn(&pid, arguments, path_in(options->data_dir, SERVER_LOG).text);
     free(last);

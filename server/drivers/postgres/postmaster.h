@@ -15,10 +15,16 @@ struct postmaster {
     ino_t inode;
 };
 
+enum start_mode {
+    START_SERVER,
+    START_ALONE /* with no connections: it recovers, checkpoints, and exits, and removes no WAL */
+};
+
 /* Takes hold of the one that runs in pgdata, if any. */
 bool postmaster_find(struct postmaster *postmaster, const char *pgdata);
 /* With the options of its last start. It outlives the sidecar. */
-bool postmaster_start(struct postmaster *postmaster, const struct options *options, struct error *error);
+bool postmaster_start(struct postmaster *postmaster, const struct options *options, enum start_mode mode,
+                      struct error *error);
 void postmaster_release(struct postmaster *postmaster);
 
 bool postmaster_exited(const struct postmaster *postmaster, duration_ms patience_ms);

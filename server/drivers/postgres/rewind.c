@@ -118,6 +118,29 @@ static bool shut_down(struct keeper *keeper, struct error *error)
     return true;
 }
 
+/* Before version 16, pg_rewind takes the timeline of our last checkpoint for ours. A primary that was deposed
+ * soon after its promotion has none on its own timeline, and a standby cannot write one. */
+static bool checkpoint_own_timeline(struct keeper *keeper, struct error *error)
+{
+    const struct options *options = &keeper->brief.options;
+    const struct lineage *lineage = &keeper->lineage;
+    if (pgdata_control(options->pgdata).checkpoint_timeline == lineage->timelines[lineage->count - 1].number)
+        return true;
+    struct postmaster alone = {0};
+    if (!pgdata_set_standby(options->pgdata, false, error) ||
+        !postmaster_start(&alone, options, START_ALONE, error))
+        return false;
+    if (!postmaster_exited(&alone, CHECKPOINT_PATIENCE_MS))
+        postmaster_kill(&alone);
+    postmaster_release(&alone);
+    if (pgdata_control(options->pgdata).state == CONTROL_SHUT_DOWN)
+        return pgdata_set_standby(options->pgdata, true, error);
+    char words[TEXT_SIZE];
+    postmaster_last_words(options, words, sizeof words);
+    error_set(error, "recovery before the rewind failed: %s", words);
+    return advise_clone(keeper, error);
+}
+
 static bool run_pg_rewind(struct keeper *keeper, struct error *error)
 {
     const struct options *options = &keeper->brief.options;
@@ -140,6 +163,16 @@ static bool run_pg_rewind(struct keeper *keeper, struct error *error)
     return rewound || advise_clone(keeper, error);
 }
 
+/* We open only once we have all that the source had written, and an idle one puts off flushing that. */
+static void flush_source(struct keeper *keeper)
+{
+    struct session session;
+    struct error only_slower;
+    if (upstream_open_primary(keeper, &session, &only_slower))
+        session_run(&session, "SET synchronous_commit = local; SELECT pg_current_xact_id()", NULL);
+    session_close(&session);
+}
+
 bool rewind_standby(struct keeper *keeper, struct error *error)
 {
     struct following *following = &keeper->following;
@@ -149,9 +182,11 @@ bool rewind_standby(struct keeper *keeper, struct error *error)
                                           : "cannot be rewound without wal_log_hints and full_page_writes");
         return advise_clone(keeper, error);
     }
-    if (!await_checkpoint(keeper, error) || !shut_down(keeper, error) || !run_pg_rewind(keeper, error))
+    if (!await_checkpoint(keeper, error) || !shut_down(keeper, error) ||
+        !checkpoint_own_timeline(keeper, error) || !run_pg_rewind(keeper, error))
         return false;
     following->rewinds++;
+    flush_source(keeper);
     run_start(keeper, waiter_overtaken(&keeper->waiter) ? &NO_SOURCE : &following->source);
     return true;
 }

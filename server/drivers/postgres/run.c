@@ -85,7 +85,7 @@ void run_start(struct keeper *keeper, const struct source *source)
     keeper->start_due = clock_now() + RESTART_INTERVAL_MS;
     if (!pgdata_finish_draft(options->pgdata, error) || !settle_file(keeper, source, error) ||
         !pgdata_set_standby(options->pgdata, source != NULL, error) ||
-        !postmaster_start(&keeper->postmaster, options, error)) {
+        !postmaster_start(&keeper->postmaster, options, START_SERVER, error)) {
         keeper->hold = HOLD_NONE;
         return;
     }
