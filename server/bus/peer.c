@@ -13,8 +13,10 @@ enum {
 
 enum {
     FRESH_MS = 150, /* a link this young is not worth replacing */
-    STALE_MS = 500, /* an attempt this old gets a rival when there is something to send */
-    REST_MS = 50,   /* between attempts that fail */
+    /* An attempt this old gets a rival when there is something to send, or even if it has connected. Any
+     * sooner, and members that are slow for lack of processor time would dial each other slower still. */
+    STALE_MS = 1000,
+    REST_MS = 50, /* between attempts that fail */
     /* A dying process can still accept a connection, and then reset it. Only the next one is refused. */
     QUICK_RETRIES = 3,
 };
@@ -125,9 +127,14 @@ static void dial(struct peer *peer, enum dial_reason reason)
     peer->greeted_since_dial = false;
 }
 
+static bool is_promising(const struct link *attempt)
+{
+    return attempt && age_of(attempt) < (attempt->connected ? STALE_MS : FRESH_MS);
+}
+
 void peer_redial(struct peer *peer, enum dial_reason reason)
 {
-    if (age_of(newest_attempt(peer)) < FRESH_MS)
+    if (is_promising(peer->attempts[OLDER]) || is_promising(peer->attempts[NEWER]))
         return;
     if (reason != DIAL_TO_ANSWER && clock_now() < peer->rest_until)
         task_at(peer->retry, peer->rest_until);

@@ -7,9 +7,9 @@ from harness import Cluster, Sandbox
 from harness.churn import Churn, start_for_churn, system_nng
 
 TIMEOUT_S = 0.5
-# The event history fills up to its bound, and the state's log up to its next checkpoint.
+# Links come and go, the event history fills up to its bound, and the state's log up to its next checkpoint.
 GROWTH = [
-    ("descriptors", "descriptors", "descriptors", 8),
+    ("descriptors", "descriptors", "descriptors", 16),
     ("memory_kib", "memory", "KiB", 1024),
     ("state_kib", "state file", "KiB", 512),
 ]
