@@ -53,6 +53,18 @@ def test_a_crashed_primary_is_replaced_and_returns_as_a_replica(sandbox, server)
     assert old.service.follows(cluster.primary().service)
 
 
+def test_a_replica_that_has_not_yet_received_the_first_write_blocks_no_failover(sandbox):
+    network = sandbox.enter_network()
+    cluster = Cluster(sandbox, node_timeout="3s").start()
+    old, behind = cluster.primary(), cluster.replicas()[0]
+    network.cut([old.host], [behind.host])
+    writer = write_confirmed(cluster)
+    holds_for(0.7, lambda: not behind.service.stored())
+    old.service.kill()
+    network.heal()
+    writer.wait_for_write(not_on=old.service, confirmed=True)
+
+
 def test_writes_resume_when_the_sidecar_dies_too(cluster):
     writer = write_confirmed(cluster)
     old = cluster.primary()
