@@ -38,7 +38,7 @@ static void finish_with_primary(const struct group *group, struct call *call, me
                     group_member_name(group, primary), group->name);
     else if (writable(group, call))
         call_finish(call, OUTCOME_DONE, "%s is the primary of %s in epoch %" PRIu64,
-                    group_member_name(group, primary), group->name, outlook_record(group)->stamp.epoch);
+                    group_member_name(group, primary), group->name, group->committed_epoch);
 }
 
 static void begin_switchover(struct elections *elections, struct call *call, const struct command *command)
@@ -70,7 +70,7 @@ static void pursue_switchover(struct elections *elections, struct call *call, st
     } else if (primary != call->old_primary || primary == call->member) {
         finish_with_primary(group, call, primary);
     } else {
-        call->basis = outlook_record(group)->stamp.epoch;
+        call->basis = group->committed_epoch;
         id_set_add(ask, primary);
     }
 }
@@ -98,7 +98,6 @@ static void begin_force(struct elections *elections, struct call *call, const st
                     group->name);
     else
         find_target(elections, call, command->member);
-    call->basis = outlook_record(group)->stamp.epoch;
     call->old_primary = outlook_primary(group, group_now(group));
 }
 
@@ -109,7 +108,8 @@ static void pursue_force(struct elections *elections, struct call *call, struct 
         return;
     member_id primary = outlook_primary(group, group_now(group));
     if (primary == NOBODY) {
-        call->basis = outlook_record(group)->stamp.epoch;
+        const struct bulletin *told = outlook_bulletin(group, call->member);
+        call->basis = told && told->epoch > group->committed_epoch ? told->epoch : group->committed_epoch;
         id_set_add(ask, call->member);
     } else if (primary != call->old_primary || primary == call->member) {
         finish_with_primary(group, call, primary);

@@ -3,6 +3,7 @@
 #include "core/election/choice.h"
 #include "core/election/config_group.h"
 #include "core/election/durable.h"
+#include "core/election/evidence.h"
 #include "core/election/ledger.h"
 #include "core/election/orders.h"
 #include "core/election/outbox.h"
@@ -118,10 +119,7 @@ static void take_over(struct group *group)
     if (!group->term.active) {
         record.primary = group_self(group);
         record.run_id = group->service.run_id;
-        record.position = group->service.position;
-        if (group_founded(group) &&
-            position_same_history(&record.position, &group->choosing.report.service.position))
-            record.position = group->choosing.report.service.position;
+        record.position = group->choosing.report.service.position;
         record.replica_count = record.acks = 0;
         if (group->shard)
             list_replicas(group, &record);
@@ -129,9 +127,12 @@ static void take_over(struct group *group)
     if (group_is_config(group))
         config_group_take_over(group);
     summary_won(group);
+    bool risky = group->shard && group_founded(group) && !group->term.active && !group->service.stateless &&
+                 !evidence_suffices(group, &record.position);
     ledger_accept(group, &record);
-    group_journal(group, JOURNAL_ELECTED, group_self(group), "%s won epoch %" PRIu64 " of %s",
-                  group_member_name(group, group_self(group)), record.stamp.epoch, group->name);
+    group_journal(group, JOURNAL_ELECTED, group_self(group), "%s won epoch %" PRIu64 " of %s%s",
+                  group_member_name(group, group_self(group)), record.stamp.epoch, group->name,
+                  risky ? ", with no proof that it has every confirmed write" : "");
 }
 
 /* Another candidate has taken votes that this one needs. A pause lets that one's record arrive, if it won. */

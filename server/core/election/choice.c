@@ -107,16 +107,36 @@ static member_id furthest(const struct group *group, member_id from)
     return from;
 }
 
+/* A live member that is proved to hold every confirmed write, or NOBODY. */
+static member_id proved_holder(const struct group *group)
+{
+    for (size_t i = 0; i < group->record.members.count; i++) {
+        member_id id = group->record.members.ids[i];
+        if (holder_obstacle(group, id) == OBSTACLE_NONE &&
+            evidence_suffices(group, position_of(group, furthest(group, id))))
+            return furthest(group, id);
+    }
+    return NOBODY;
+}
+
+static bool loses_less(const struct group *group, member_id one, member_id other)
+{
+    if (holds_some(group, one) != holds_some(group, other))
+        return holds_some(group, one);
+    return ahead(position_of(group, one), position_of(group, other)) ||
+           (one == group->record.primary && !ahead(position_of(group, other), position_of(group, one)));
+}
+
 /* Whom the operator would lose least by forcing, or NOBODY. */
 static member_id least_loss(const struct group *group)
 {
-    member_id best = NOBODY;
+    member_id best = proved_holder(group);
+    if (best != NOBODY)
+        return best;
     for (size_t i = 0; i < group->record.members.count; i++) {
         member_id id = group->record.members.ids[i];
-        if (!report_live(group, id) || report_of(group, id)->service.state != SERVICE_UP)
-            continue;
-        if (best == NOBODY || ahead(position_of(group, id), position_of(group, best)) ||
-            (id == group->record.primary && !ahead(position_of(group, best), position_of(group, id))))
+        if (report_live(group, id) && report_of(group, id)->service.state == SERVICE_UP &&
+            (best == NOBODY || loses_less(group, id, best)))
             best = id;
     }
     return best;
@@ -130,9 +150,9 @@ static void explain(const struct group *group, struct choice *choice)
     member_id best = least_loss(group);
     const char *primary = group_member_name(group, group->record.primary);
     text_format(text, size, "%s has no primary: ", group->name);
-    if (best != NOBODY && report_of(group, best)->detached &&
-        evidence_suffices(group, position_of(group, best))) {
-        text_append(text, size, "no member that has the data may stand, by its priority or its record");
+    if (proved_holder(group) != NOBODY) {
+        text_append(text, size, "%s has the data and priority 0, and no other member can stand",
+                    group_member_name(group, best));
     } else if (group->record.acks == 0) {
         text_append(text, size, "%s is lost or has lost data, and no replica was in sync", primary);
     } else if (missing.count > 0) {
@@ -189,6 +209,28 @@ static void decide(const struct group *group, uint32_t rank, struct choice *choi
     choice->waived = !proved || evidence_obstacle(group, self) != OBSTACLE_NONE;
 }
 
+/* When only members that may not stand hold the data, any other can copy it from them and then stand. */
+static bool decide_understudy(const struct group *group, struct choice *choice)
+{
+    member_id holder = proved_holder(group);
+    member_id best = NOBODY;
+    for (size_t i = 0; holder != NOBODY && i < choice->ranking.count; i++) {
+        member_id id = choice->ranking.members[i].id;
+        const struct report *report = report_of(group, id);
+        if (choice->ranking.members[i].obstacle != OBSTACLE_SILENT && report->detached &&
+            report->priority > 0 &&
+            (best == NOBODY || wins_tie(group, id, report->priority, best, report_of(group, best)->priority)))
+            best = id;
+    }
+    if (best == group_self(group)) {
+        bool has_all = position_covers(position_of(group, best), position_of(group, holder));
+        choice->action = has_all ? CHOICE_STAND : CHOICE_CATCH_UP;
+        choice->source = holder;
+        choice->waived = true;
+    }
+    return best != NOBODY;
+}
+
 /* With no data to compare, members that have not reported yet are ranked as gossip shows them. */
 static uint32_t stateless_priority(const struct group *group, member_id id)
 {
@@ -233,8 +275,11 @@ void choice_make(const struct group *group, struct choice *choice)
         return;
     }
     rank(group, &choice->ranking);
-    if (!anyone_can_stand(group, &choice->ranking))
-        explain(group, choice);
+    if (!anyone_can_stand(group, &choice->ranking)) {
+        if (!decide_understudy(group, choice))
+            explain(group, choice);
+        return;
+    }
     for (size_t i = 0; i < choice->ranking.count; i++) {
         const struct ranked *ranked = &choice->ranking.members[i];
         if (ranked->id == group_self(group) && ranked->obstacle == OBSTACLE_NONE)

@@ -11,7 +11,7 @@ struct choice {
     } action;
     instant_ms not_before;
     member_id source; /* to catch up from */
-    bool waived;      /* it stands without proof that it has every confirmed write */
+    bool waived;      /* the voters must not hold it to the in-sync set */
     struct ranking ranking;
     char problem[TEXT_SIZE]; /* why nobody can stand, and what to run; or "" */
 };

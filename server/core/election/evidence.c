@@ -21,10 +21,7 @@ static enum obstacle replica_obstacle(const struct record *record, const struct 
 {
     if (!status)
         return OBSTACLE_NO_POSITION;
-    /* One that is blank within the record's history has only not received the first write yet. */
-    bool emptied = status->position.blank && replica->caught_up && !record->position.blank &&
-                   !position_same_history(&status->position, &record->position);
-    if (status->run_id != replica->run_id || emptied)
+    if (status->run_id != replica->run_id)
         return OBSTACLE_RESTARTED;
     if (!never_attached(replica, status) && !position_related(&status->position, &record->position))
         return OBSTACLE_OTHER_HISTORY;

@@ -21,6 +21,7 @@ struct election_context {
     const struct cluster_config *config;
     member_id self;
     uint64_t generation;
+    uint64_t messages_made;
     bool may_found_cluster;
     bool departing; /* it is shutting down or leaving, so it does not stand */
     size_t listed_count;
@@ -60,6 +61,7 @@ struct report {
     uint32_t priority;
     member_id source;
     bool donating_to_us;
+    uint64_t donor_history;
 };
 
 /* How far a replica is behind the primary. */
@@ -73,6 +75,8 @@ struct lag {
 struct peer {
     member_id id;
     instant_ms heard_at;
+    uint64_t generation;
+    uint64_t newest; /* the sequence number of its latest news */
     instant_ms lapsed_until;
     struct report report;
     enum refusal vote;
@@ -154,7 +158,7 @@ struct choosing {
     duration_ms detect_ms;
     struct report report;
     instant_ms next_report;
-    bool has_donated;
+
     size_t donations;
     instant_ms forced_until;
     instant_ms catching_up_since;
@@ -273,6 +277,7 @@ struct group {
     struct bytes payload; /* of `record`; owned */
     struct record committed;
     struct bytes committed_payload; /* owned */
+    uint64_t committed_epoch;       /* may be known before the record that was committed in it */
     uint64_t highest_epoch;
     struct ballot_box box;
     struct resignation resignation;

@@ -152,7 +152,7 @@ static bool same_claim(const struct record *one, const struct record *other)
     return true;
 }
 
-/* A history that is no longer blank is news too: a blank server must not pass for it. */
+/* A primary that is no longer blank is news too: a blank server must not pass for it. */
 static bool same_description(const struct record *one, const struct record *other)
 {
     for (size_t i = 0; i < one->replica_count; i++)
@@ -213,7 +213,8 @@ void in_sync_advance(struct group *group)
     plan(group, &wanted);
     loosen(record, &wanted, &looser);
     if (!same_claim(&looser, record) || !same_description(&looser, record)) {
-        group->term.tightening.active = false;
+        struct tightening *tightening = &group->term.tightening;
+        tightening->active = tightening->active && same_claim(&tightening->wanted, &wanted);
         ledger_propose(group, &looser);
     } else if (!same_claim(&wanted, record)) {
         tighten(group, &wanted);

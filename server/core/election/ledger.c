@@ -106,6 +106,8 @@ static void note_committed(struct group *group, const struct record *record, str
     if (group->committed.stamp.epoch > 0 && group_is_member(group))
         journal_changes(group, &group->committed, record);
     group->committed = *record;
+    if (record->stamp.epoch > group->committed_epoch)
+        group->committed_epoch = record->stamp.epoch;
     bytes_replace(&group->committed_payload, payload);
     group_update_peers(group);
     /* A primary that restarts can then carry on under the promises of its members alone. */
@@ -116,6 +118,8 @@ static void note_committed(struct group *group, const struct record *record, str
 
 void ledger_commit(struct group *group, struct stamp stamp)
 {
+    if (stamp.epoch > group->committed_epoch && stamp.epoch <= group->record.stamp.epoch)
+        group->committed_epoch = stamp.epoch;
     if (stamp_equal(stamp, group->record.stamp))
         note_committed(group, &group->record, group->payload);
 }

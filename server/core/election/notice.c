@@ -97,10 +97,9 @@ static void tell(struct group *group, member_id primary, enum phase phase)
     notice_message notice = HEARSAY__BUS__V1__NOTICE__INIT;
     notice.group = group->name;
     notice.serving = primary == group_self(group);
-    notice.epoch = group->committed.stamp.epoch;
+    notice.epoch = group->committed_epoch;
     if (group->shard) {
         notice.phase = phase;
-        notice.epoch = outlook_record(group)->stamp.epoch;
         notice.state = group->service.state;
         notice.role = group->service.role;
         notice.readable = outlook_readable(group, group_self(group));
@@ -136,7 +135,7 @@ void notice_advance(struct group *group)
     const struct record *shown = outlook_record(group);
     uint64_t facts[] = {primary,
                         phase,
-                        shown->stamp.epoch,
+                        group->committed_epoch,
                         shown->stamp.version,
                         group->view_revision,
                         group->news_revision,

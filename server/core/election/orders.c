@@ -27,7 +27,9 @@ bool orders_service_foreign(const struct group *group)
     if (service->position.family != 0 && ours->family != 0)
         return service->position.family != ours->family;
     /* A server that restarted from its own files may have a new history, and is still ours. */
-    if (!up || (group->box.home != 0 && service->home == group->box.home))
+    const struct replica *replica = record_replica(&group->record, group_self(group));
+    if (!up || (replica && replica->run_id == service->run_id) ||
+        (group->box.home != 0 && service->home == group->box.home))
         return false;
     /* Anything covers a blank position, so that proves no kinship. */
     return !position_same_history(&service->position, ours) &&

@@ -4,6 +4,7 @@ election_message outbox_header(const struct group *group)
 {
     election_message message = HEARSAY__BUS__V1__ELECTION__INIT;
     message.group = (char *)group->name;
+    message.sequence = ++group->context->messages_made;
     message.highest_epoch = group->highest_epoch;
     message.epoch = group->record.stamp.epoch;
     message.version = group->record.stamp.version;

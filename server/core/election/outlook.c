@@ -14,7 +14,7 @@ const struct bulletin *outlook_bulletin(const struct group *group, member_id id)
 /* Whether it speaks of the present epoch, and its sender is still there to change it. */
 static bool current(const struct group *group, const struct bulletin *bulletin)
 {
-    return bulletin && bulletin->epoch >= outlook_record(group)->stamp.epoch &&
+    return bulletin && bulletin->epoch >= group->committed_epoch &&
            group_member_available(group, bulletin->id);
 }
 
@@ -44,9 +44,7 @@ member_id outlook_primary(const struct group *group, instant_ms now)
 
 const struct record *outlook_record(const struct group *group)
 {
-    /* A primary serves only in a committed epoch, though this member may have missed the commit. */
-    bool missed = group->committed.primary != group->record.primary && group->following.serving_until != 0;
-    return missed ? &group->record : &group->committed;
+    return group->committed.stamp.epoch < group->committed_epoch ? &group->record : &group->committed;
 }
 
 static enum phase told_phase(const struct group *group)

@@ -20,7 +20,8 @@ void report_receive(struct group *group, struct peer *from, const election_messa
                                    .detached = report->detached != 0,
                                    .service = service_decode(report->service),
                                    .priority = report->priority,
-                                   .source = report->source};
+                                   .source = report->source,
+                                   .donor_history = report->donor_history};
     for (size_t i = 0; i < report->n_donating_to; i++)
         if (report->donating_to[i] == group_self(group))
             from->report.donating_to_us = true;
@@ -88,41 +89,22 @@ static void abandon(struct group *group)
                   group_member_name(group, primary), group->name, names);
 }
 
-/* A catch-up by full copy loses the link to the parent history, which the source still has. */
-static struct position caught_up_position(const struct group *group)
-{
-    struct position position = group->service.position;
-    const struct report *source = report_of(group, group->orders.intent.upstream);
-    if (source && position.parent == 0 && position_same_history(&position, &source->service.position)) {
-        position.parent = source->service.position.parent;
-        position.fork = source->service.position.fork;
-    }
-    return position;
-}
-
-/* A position is reported only once nothing from the old primary can add to it. After that it moves only by
- * catching up from a sibling. A donor's may run on by itself, with nothing that a sibling needs. */
+/* A position is reported only once nothing from the old primary can add to it. After that the report moves
+ * only by catching up: what a service does to be copied from, or to copy, changes no data. */
 static void update_position(struct group *group, struct report *report)
 {
-    struct choosing *choosing = &group->choosing;
-    struct position position = caught_up_position(group);
-    bool donates = orders_obeyed(group, ROLE_DONOR);
-    bool still = !choosing->has_donated && (orders_obeyed(group, ROLE_DETACHED) || donates);
-    bool gained = report->detached && group->orders.intent.role == ROLE_REPLICA &&
-                  position_covers(&position, &report->service.position);
-    if (report->detached && position.parent == 0 &&
-        position_same_history(&position, &report->service.position)) {
-        position.parent = report->service.position.parent;
-        position.fork = report->service.position.fork;
-    }
-    if (group->service.state == SERVICE_UP && (still || gained)) {
-        if (!report->detached)
-            group_journal(group, JOURNAL_DETACHED, group_self(group),
-                          "%s is detached from %s at offset %" PRIu64,
-                          group_member_name(group, group_self(group)), group->name, position.offset);
+    const struct position *live = &group->service.position;
+    const struct report *source = report_of(group, group->orders.intent.upstream);
+    if (group->service.state != SERVICE_UP)
+        return;
+    if (!report->detached && orders_obeyed(group, ROLE_DETACHED)) {
         report->detached = true;
-        report->service.position = position;
-        choosing->has_donated = donates;
+        group_journal(group, JOURNAL_DETACHED, group_self(group), "%s is detached from %s at offset %" PRIu64,
+                      group_member_name(group, group_self(group)), group->name, live->offset);
+    } else if (report->detached && source && source->donating_to_us && orders_obeyed(group, ROLE_REPLICA) &&
+               group->service.linked && live->history == source->donor_history &&
+               live->offset >= source->service.position.offset) {
+        report->service.position = source->service.position;
     }
 }
 
@@ -152,7 +134,7 @@ static void update_report(struct group *group)
     struct report report = choosing->report;
     struct service_status status = orders_service_status(group);
     if (status.run_id != report.service.run_id || status.state == SERVICE_DOWN || status.foreign)
-        report.detached = choosing->has_donated = false;
+        report.detached = false;
     if (report.detached)
         status.position = report.service.position;
     report.service = status;
@@ -194,6 +176,7 @@ void report_send(struct group *group)
     report.priority = own->priority;
     report.source = own->source;
     report.n_donating_to = orders_obeyed(group, ROLE_DONOR) ? group->orders.intent.admitted.count : 0;
+    report.donor_history = group->service.position.history;
     report.donating_to = group->orders.intent.admitted.ids;
     election_message message = outbox_header(group);
     message.body_case = HEARSAY__BUS__V1__ELECTION__BODY_REPORT;

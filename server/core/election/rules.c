@@ -20,7 +20,7 @@ void group_start(struct group *group)
 {
     ledger_see_epoch(group, group->record.stamp.epoch);
     ledger_see_epoch(group, group->box.voted_epoch);
-    group->journaled_epoch = group->committed.stamp.epoch;
+    group->committed_epoch = group->journaled_epoch = group->committed.stamp.epoch;
     group_update_peers(group);
     promise_assume_longest(group);
     term_resume(group);
@@ -55,6 +55,21 @@ static void correct(const struct group *group, member_id to, const election_mess
     election_message correction = outbox_header(group);
     outbox_enclose_record(group, &correction);
     outbox_send(group, to, &correction);
+}
+
+/* News that has been overtaken would be safe to act on, but would undo later news until its next repeat. */
+static bool overtaken(struct peer *peer, const struct sender *from, const election_message *message)
+{
+    if (message->body_case == HEARSAY__BUS__V1__ELECTION__BODY_LAPSE ||
+        message->body_case == HEARSAY__BUS__V1__ELECTION__BODY_VOTE ||
+        message->body_case == HEARSAY__BUS__V1__ELECTION__BODY_VOTE_REQUEST ||
+        message->body_case == HEARSAY__BUS__V1__ELECTION__BODY__NOT_SET)
+        return false;
+    if (from->generation == peer->generation && message->sequence <= peer->newest)
+        return true;
+    peer->generation = from->generation;
+    peer->newest = message->sequence;
+    return false;
 }
 
 static void dispatch(struct group *group, const struct sender *from, struct peer *peer,
@@ -93,7 +108,8 @@ void group_receive(struct group *group, const struct sender *from, const electio
     if (!peer)
         return;
     peer->heard_at = group_now(group);
-    dispatch(group, from, peer, message);
+    if (!overtaken(peer, from, message))
+        dispatch(group, from, peer, message);
 }
 
 void group_member_changed(struct group *group, member_id id)

@@ -48,10 +48,10 @@ static void explain_votes(const struct group *group, char *text, size_t size)
 {
     if (group_founded(group) && !promise_majority_lapsed(group))
         text_format(
-            text, size,
-            "%s has no primary: a majority of its voters cannot be reached. If they are gone for good: "
-            "hearsay recover",
-            group_title(group));
+            text, size, "%s has no primary: %s", group_title(group),
+            group_majority_available(group)
+                ? "most of its voters still hear the last one, or cannot write to their disks"
+                : "a majority of its voters cannot be reached. If they are gone for good: hearsay recover");
     for (size_t i = 0; group->candidacy.epoch && i < group->record.voters.count; i++) {
         member_id voter = group->record.voters.ids[i];
         enum refusal refusal = candidate_vote_of(group, voter);

@@ -35,8 +35,10 @@ static void restart_sidecar(struct storm *storm, const struct fault *fault)
 /* More than one could leave a shard with no member that remembers it. */
 static void wipe_disk(struct storm *storm, const struct fault *fault)
 {
-    if (storm->wipes++ == 0)
-        world_wipe(storm->rig->world, fault->host);
+    if (storm->wiped != NO_HOST && storm->wiped != fault->host)
+        return;
+    storm->wiped = fault->host;
+    world_wipe(storm->rig->world, fault->host);
 }
 
 static void pause_sidecar(struct storm *storm, const struct fault *fault)

@@ -21,7 +21,7 @@ struct storm {
     world_us gap;
     double ambush; /* the chance that a step of an election is met with a fault */
     bool over;
-    size_t wipes;
+    size_t wiped; /* the host, or NO_HOST */
     size_t count;
     struct fault faults[STORM_FAULTS_MAX];
 };

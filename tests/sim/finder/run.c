@@ -143,8 +143,43 @@ static bool settle(struct rig *rig, double timeouts)
     return settled;
 }
 
-static void recover(struct rig *rig, struct run_result *result)
+/* A member that has lost its disk cannot always tell its own stale server from a stranger's. */
+static void empty_as_advised(struct rig *rig, size_t host)
 {
+    struct shard_view view;
+    view_shard(world_node(rig->world, host), rig->shards[rig->hosts[host].shard].name,
+               world_clock(rig->world, host), &view);
+    for (size_t i = 0; i < view.member_count; i++) {
+        if (view.members[i].member->id == world_id(rig->world, host) &&
+            strstr(view.members[i].problem, "empty it")) {
+            rig_trace(rig, host, "the operator empties its server");
+            server_crash(rig, host);
+            server_start(rig, host, RESTART_EMPTY);
+        }
+    }
+}
+
+static void trace_views(const struct rig *rig)
+{
+    for (size_t i = 0; i < rig->host_count * rig->plan.shard_count; i++) {
+        size_t host = i % rig->host_count;
+        struct shard_view view;
+        char members[TEXT_SIZE] = "";
+        view_shard(world_node(rig->world, host), rig->shards[i / rig->host_count].name,
+                   world_clock(rig->world, host), &view);
+        for (const struct shard_member_view *each = view.members; each < view.members + view.member_count;
+             each++)
+            text_append(members, sizeof members, " %s(%s%s%s)", each->member->profile.name,
+                        role_name(each->role), each->in_sync ? ", in sync" : "",
+                        each->readable ? ", readable" : "");
+        rig_trace(rig, host, "sees %s, primary %s, acks %u:%s %s", phase_name(view.phase),
+                  view.primary ? view.primary->profile.name : "none", view.acks, members, view.problem);
+    }
+}
+
+static void recover(const struct storm *storm, struct run_result *result)
+{
+    struct rig *rig = storm->rig;
     for (int round = 0; round < 4 && !rig->violation[0]; round++) {
         bool healthy = settle(rig, RECOVERY_LIMIT / 3.0);
         if (!rig->violation[0] && needs_recover(rig)) {
@@ -154,6 +189,8 @@ static void recover(struct rig *rig, struct run_result *result)
         }
         if (healthy)
             return;
+        if (storm->wiped != NO_HOST && rig->hosts[storm->wiped].shard != NO_HOST && rig_serving(rig))
+            empty_as_advised(rig, storm->wiped);
         for (size_t shard = 0; shard < rig->plan.shard_count && !rig->violation[0]; shard++) {
             if (stuck(rig, shard)) {
                 result->needed_operator = true;
@@ -161,8 +198,10 @@ static void recover(struct rig *rig, struct run_result *result)
             }
         }
     }
-    if (!settle(rig, RECOVERY_LIMIT / 3.0))
-        rig_violation(rig, NO_HOST, "promise 5: the faults have stopped, and the cluster has not recovered");
+    if (rig->violation[0] || settle(rig, RECOVERY_LIMIT / 3.0))
+        return;
+    trace_views(rig);
+    rig_violation(rig, NO_HOST, "promise 5: the faults have stopped, and the cluster has not recovered");
 }
 
 static bool first_shard_serves(const struct rig *rig)
@@ -217,10 +256,10 @@ void run_seed(uint64_t seed, bool trace, struct run_result *result)
     storm_begin(&storm, rig);
     rig_run(rig, STORM_LENGTH);
     storm_end(&storm);
-    recover(rig, result);
+    recover(&storm, result);
     /* Whatever was in flight lands, and must do no harm. */
     rig_run(rig, 1);
-    recover(rig, result);
+    recover(&storm, result);
     if (!rig->violation[0])
         lose_minority(rig);
 

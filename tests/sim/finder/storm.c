@@ -110,7 +110,7 @@ static void ambush(void *context, size_t host, const struct journal_entry *entry
 void storm_begin(struct storm *storm, struct rig *rig)
 {
     static const double ambushes[] = {0, 0.05, 0.15, 0.3};
-    *storm = (struct storm){.rig = rig};
+    *storm = (struct storm){.rig = rig, .wiped = NO_HOST};
     storm->gap = rig_timeout(rig) * 2 >> rng_below(rig->rng, 3);
     storm->ambush = ambushes[rng_below(rig->rng, COUNT_OF(ambushes))];
     for (uint64_t kinds = 2 + rng_below(rig->rng, 10); kinds > 0; kinds--)

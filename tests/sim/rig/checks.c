@@ -47,18 +47,12 @@ void check_resignation(struct rig *rig, size_t host, bool switchover)
     }
 }
 
-/* What a candidate says of itself tells the checkers which promise applies. */
-void check_message(struct rig *rig, size_t host, const bus_message *message)
+void check_unproved_winner(struct rig *rig, size_t host, uint64_t epoch)
 {
-    const Hearsay__Bus__V1__Election *election = message->election;
-    if (message->body_case != HEARSAY__BUS__V1__MESSAGE__BODY_ELECTION || !election->group[0] ||
-        rig->hosts[host].shard == NO_HOST)
-        return;
     struct rig_shard *shard = shard_of(rig, host);
-    bool may_waive = shard->forced || rig->plan.prefer == PREFER_AVAILABILITY;
-    if (election->body_case == HEARSAY__BUS__V1__ELECTION__BODY_VOTE_REQUEST &&
-        election->vote_request->waived && may_waive && election->vote_request->epoch > shard->waived_epoch)
-        shard->waived_epoch = election->vote_request->epoch;
+    /* Anywhere else, promise 3 still applies to it. */
+    if ((shard->forced || rig->plan.prefer == PREFER_AVAILABILITY) && epoch > shard->waived_epoch)
+        shard->waived_epoch = epoch;
 }
 
 void check_view(struct rig *rig, size_t host, const char *shard)

@@ -14,7 +14,8 @@ void check_writable(struct rig *rig, size_t host);
 /* 2 and 3. A deposed primary confirms nothing, and a failover loses nothing confirmed. */
 void check_confirmation(struct rig *rig, size_t host, struct write write);
 void check_promotion(struct rig *rig, size_t host);
-void check_message(struct rig *rig, size_t host, const bus_message *message);
+/* It has won with no proof that it has every confirmed write. */
+void check_unproved_winner(struct rig *rig, size_t host, uint64_t epoch);
 /* A server has restarted with less. What no server holds any more was not lost by Hearsay. */
 void check_data_lost(struct rig *rig, size_t shard);
 

@@ -94,6 +94,7 @@ void driver_poke(struct rig *rig, size_t host)
     const struct order *order = &driver->order;
     struct order *sent = &driver->sent;
     bool expired = order->role == ROLE_PRIMARY && world_clock(rig->world, host) >= order->lease_expiry;
+    driver->sender = world_id(rig->world, host);
     sent->serial = order->serial;
     sent->role = order->role;
     sent->epoch = order->epoch;

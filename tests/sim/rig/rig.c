@@ -118,10 +118,12 @@ static void take_outcome(struct rig *rig, size_t host, const struct outcome *out
 
 static void take_entry(struct rig *rig, size_t host, const struct journal_entry *entry)
 {
-    if (entry->shard[0] || entry->kind == JOURNAL_CONFIG_CHANGED)
+    if (entry->kind != JOURNAL_MEMBER_JOINED)
         rig_trace(rig, host, "%s", entry->text);
     if (entry->kind == JOURNAL_RESIGNED)
         check_resignation(rig, host, strstr(entry->text, cause_name(CAUSE_SWITCHOVER)) != NULL);
+    if (entry->kind == JOURNAL_ELECTED && strstr(entry->text, "no proof"))
+        check_unproved_winner(rig, host, entry->epoch);
     if (rig->witness)
         rig->witness(rig->witness_context, host, entry);
 }
@@ -133,8 +135,6 @@ static void take_effect(void *context, size_t index, const struct effect *effect
     if (host->crash_countdown && --host->crash_countdown == 0) {
         rig_trace(rig, index, "FAULT sidecar crashes between two effects");
         world_crash(rig->world, index);
-    } else if (effect->kind == EFFECT_SEND || effect->kind == EFFECT_SURVEY) {
-        check_message(rig, index, effect->kind == EFFECT_SEND ? effect->send.message : effect->survey);
     } else if (effect->kind == EFFECT_ORDER) {
         take_order(rig, index, effect->order);
     } else if (effect->kind == EFFECT_OUTCOME) {

@@ -50,6 +50,7 @@ struct driver_model {
     uint64_t life; /* grows with each start of the sidecar, which ends the old one's round trips */
     struct order order;
     struct order sent;
+    member_id sender;
     struct observation reading;
     uint64_t poll; /* the one timer that counts */
     enum {
@@ -88,7 +89,7 @@ struct rig_shard {
     uint64_t confirmed_count;
     uint64_t epoch;
     size_t epoch_holder;
-    uint64_t waived_epoch; /* the highest whose candidate asked to waive the in-sync rule */
+    uint64_t waived_epoch; /* the highest won by waiving the in-sync rule */
     uint64_t promoted_epoch;
     uint64_t elections;
     bool forced;

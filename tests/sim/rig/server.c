@@ -113,7 +113,7 @@ void server_obey(struct rig *rig, size_t host, const struct order *order)
         fork_history(rig, server);
     server->role = order->role;
     server->upstream_run_id = order->upstream.run_id;
-    server->credential = world_id(rig->world, host);
+    server->credential = rig->hosts[host].driver.sender;
     set_guard(server, order);
     if (promoted)
         check_promotion(rig, host);

@@ -39,8 +39,8 @@ START_TEST(a_tie_is_refused_and_promptly_broken)
     rig->writing = false;
     rig_run(rig, 0.5);
     cut(1, 2, 1);
-    rig_link(rig, 1, 4)->delay = rig_link(rig, 2, 3)->delay = 2 * WORLD_MS;
-    rig_link(rig, 4, 1)->delay = rig_link(rig, 3, 2)->delay = 2 * WORLD_MS;
+    for (size_t voter = 3; voter < 5; voter++)
+        rig_link(rig, 1, voter)->delay = rig_link(rig, 2, voter)->delay = 30 * WORLD_MS;
     lose_host(0);
     expect_new_primary(0, 1.3);
     ck_assert_uint_gt(journaled(JOURNAL_VOTE_REFUSED), 0);
@@ -56,8 +56,7 @@ START_TEST(a_lasting_refusal_is_shown_and_spins_no_epoch)
     rig_run(rig, 30);
     ck_assert_uint_le(journaled(JOURNAL_STOOD), 4);
     ck_assert_uint_eq(rig_primary(rig, 0), NO_HOST);
-    ck_assert(strstr(seen_by(1).problem, "cannot write to its disk") ||
-              strstr(seen_by(2).problem, "cannot write to its disk"));
+    ck_assert_ptr_nonnull(strstr(seen_by(1).problem, "cannot write to"));
     rig->hosts[3].disk_fails = false;
     expect_new_primary(0, 2);
 }
