@@ -2,6 +2,7 @@
 
 #include "config/address.h"
 #include "core/base/memory.h"
+#include "hub/task.h"
 #include "mesh/http/metrics.h"
 #include "mesh/http/page.h"
 #include "mesh/routes.h"
@@ -33,7 +34,9 @@ struct http {
     struct metrics *metrics;
     bool page_is_public;
     size_t connection_count;
-    struct bufferevent *connections[CONNECTIONS_MAX]; /* oldest first; some may have ended */
+    struct evhttp_connection *connections[CONNECTIONS_MAX]; /* oldest first */
+    struct bufferevent *newcomer;                           /* not among them yet */
+    struct task *admitted;
 };
 
 struct resource {
@@ -165,36 +168,45 @@ static void on_request(struct evhttp_request *request, void *context)
     evhttp_send_reply(request, status, NULL, NULL);
 }
 
-/* evhttp neither limits its connections nor says when one ends. So we hold on to each one's bufferevent,
- * which loses its callbacks then. */
-static void forget_ended(struct http *http)
+static void on_closed(struct evhttp_connection *connection, void *context)
 {
+    struct http *http = context;
     size_t kept = 0;
-    for (size_t i = 0; i < http->connection_count; i++) {
-        bufferevent_event_cb on_event = NULL;
-        bufferevent_getcb(http->connections[i], NULL, NULL, &on_event, NULL);
-        if (on_event)
+    for (size_t i = 0; i < http->connection_count; i++)
+        if (http->connections[i] != connection)
             http->connections[kept++] = http->connections[i];
-        else
-            bufferevent_decref(http->connections[i]);
-    }
     http->connection_count = kept;
 }
 
-/* The oldest gives way, so that idle connections cannot keep a health check out. */
+/* evhttp neither limits its connections nor announces one. It does ask for each one's bufferevent, whose
+ * callbacks then lead to it. The oldest gives way, so that idle ones cannot keep a health check out. */
+static void count_newcomer(void *context)
+{
+    struct http *http = context;
+    void *connection = NULL;
+    if (!http->newcomer)
+        return;
+    bufferevent_getcb(http->newcomer, NULL, NULL, NULL, &connection);
+    bufferevent_decref(http->newcomer);
+    http->newcomer = NULL;
+    if (!connection)
+        return;
+    if (http->connection_count == CONNECTIONS_MAX)
+        evhttp_connection_free(http->connections[0]);
+    http->connections[http->connection_count++] = connection;
+    evhttp_connection_set_closecb(connection, on_closed, http);
+}
+
 static struct bufferevent *admit(struct event_base *loop, void *context)
 {
     struct http *http = context;
-    forget_ended(http);
-    if (http->connection_count == CONNECTIONS_MAX) {
-        bufferevent_trigger_event(http->connections[0], BEV_EVENT_READING | BEV_EVENT_EOF, 0);
-        bufferevent_decref(http->connections[0]);
-        memmove(http->connections, http->connections + 1, --http->connection_count * sizeof(void *));
-    }
-    struct bufferevent *connection = bufferevent_socket_new(loop, -1, 0);
-    bufferevent_setwatermark(connection, EV_READ, 0, INPUT_SIZE_MAX);
-    bufferevent_incref(connection);
-    return http->connections[http->connection_count++] = connection;
+    count_newcomer(http);
+    http->newcomer = bufferevent_socket_new(loop, -1, 0);
+    bufferevent_setwatermark(http->newcomer, EV_READ, 0, INPUT_SIZE_MAX);
+    bufferevent_incref(http->newcomer);
+    /* Before any event of its own: a bufferevent that outlived its socket would spoil the next one's. */
+    task_soon(http->admitted);
+    return http->newcomer;
 }
 
 struct http *http_new(struct event_base *loop, struct hub *hub)
@@ -203,6 +215,7 @@ struct http *http_new(struct event_base *loop, struct hub *hub)
     http->loop = loop;
     http->hub = hub;
     http->metrics = metrics_new(hub);
+    http->admitted = task_new(loop, count_newcomer, http);
     http->server = evhttp_new(loop);
     evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_OPTIONS);
     evhttp_set_max_headers_size(http->server, HEADERS_SIZE_MAX);
@@ -215,8 +228,9 @@ struct http *http_new(struct event_base *loop, struct hub *hub)
 
 void http_free(struct http *http)
 {
+    count_newcomer(http);
     evhttp_free(http->server);
-    forget_ended(http);
+    task_free(http->admitted);
     metrics_free(http->metrics);
     free(http);
 }
