@@ -74,24 +74,33 @@ static int feed(void *context, unsigned char *buffer, size_t size, size_t *given
     return builder->parser.tag_directives.top - builder->parser.tag_directives.start <= TAG_DIRECTIVES_MAX;
 }
 
-/* What a line that does not parse usually means. */
-static const char *syntax_hint(struct bytes text, size_t line)
+static bool line_has(struct bytes text, size_t line, const char *sign)
 {
-    static const struct {
-        const char *sign;
-        const char *hint;
-    } hints[] = {
-        {"\t", "indent with spaces, not tabs"},
-        {"]:", "put an IPv6 address in quotes: \"[::1]:7400\""},
-        {"${", "inside [ ] or { }, put \"${NAME}\" in quotes"},
-    };
     const uint8_t *end = text.data + text.size;
     const uint8_t *start = text.data;
     for (; line > 1 && start < end; start++)
         line -= *start == '\n';
     const uint8_t *stop = memchr(start, '\n', (size_t)(end - start));
+    return memmem(start, (size_t)((stop ? stop : end) - start), sign, strlen(sign));
+}
+
+/* What a line that does not parse usually means. */
+static const char *syntax_hint(struct bytes text, size_t line)
+{
+    static const struct {
+        const char *sign;
+        size_t lines_above;
+        const char *hint;
+    } hints[] = {
+        {"\t", 0, "indent with spaces, not tabs"},
+        {"]:", 0, "put an IPv6 address in quotes: \"[::1]:7400\""},
+        {"${", 0, "inside [ ] or { }, put \"${NAME}\" in quotes"},
+        {"```", 0, "remove the ``` lines that came with it from Markdown"},
+        {NO_BREAK_SPACE, 0, "this line has a no-break space, as pasted text may; retype its spaces"},
+        {NO_BREAK_SPACE, 1, "the line above has a no-break space, as pasted text may; retype its spaces"},
+    };
     for (size_t i = 0; i < COUNT_OF(hints); i++)
-        if (memmem(start, (size_t)((stop ? stop : end) - start), hints[i].sign, strlen(hints[i].sign)))
+        if (line_has(text, line - hints[i].lines_above, hints[i].sign))
             return hints[i].hint;
     return "check the indentation, quotes and brackets here and just above";
 }

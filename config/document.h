@@ -4,6 +4,8 @@
 #include "config/findings.h"
 #include "core/base/arena.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum {
     DOCUMENT_DEPTH_MAX = 16,
     /* With every alias written out, in bytes of text plus 16 for each node. */

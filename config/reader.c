@@ -31,6 +31,11 @@ static const char *home_of(const struct section *section, const char *place, con
 static void report_unknown(struct reader *reader, const struct section *section, const struct entry *entry)
 {
     const char *written = entry->key->text;
+    if (strstr(written, NO_BREAK_SPACE)) {
+        report_error(&reader->report, entry->key,
+                     "this key has a no-break space; retype the spaces on its line");
+        return;
+    }
     struct guess guess = {.written = written};
     for (size_t i = 0; i < section->count; i++)
         guess_offer(&guess, section->keys[i].name);
@@ -128,12 +133,20 @@ static char *expand(struct reader *reader, const struct item *item)
     return text ? expanded : NULL;
 }
 
+/* The length of the space at `text`, or 0. */
+static size_t space_at(const char *text)
+{
+    return strncmp(text, NO_BREAK_SPACE, 2) == 0 ? 2 : isspace((unsigned char)*text) != 0;
+}
+
 static char *trim(char *text)
 {
-    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
-        *--end = '\0';
-    while (isspace((unsigned char)*text))
-        text++;
+    while (space_at(text))
+        text += space_at(text);
+    char *end = text;
+    for (char *at = text; *at; at += space_at(at) ? space_at(at) : 1)
+        end = space_at(at) ? end : at + 1;
+    *end = '\0';
     return text;
 }
 

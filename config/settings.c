@@ -42,7 +42,9 @@ static bool read_text(struct reader *reader, struct bytes text)
         return false;
     check_rules(reader);
     check_clashes(reader);
-    give_advice(reader);
+    /* Advice on what was only half read would mislead. */
+    if (reader->report.findings->error_count == 0)
+        give_advice(reader);
     return true;
 }
 
@@ -58,6 +60,8 @@ static void choose_self(struct reader *reader, const char *name)
 {
     struct settings *settings = reader->settings;
     const struct member_settings *self = find_member(settings, name);
+    if (!self && reader->report.findings->error_count > 0)
+        return;
     if (!self) {
         struct guess guess = {.written = name};
         for (size_t i = 0; i < settings->member_count; i++)

@@ -50,6 +50,7 @@ static const struct {
     {"node_timeout: ${UNSET_IN_TEST:-2s}", "node_timeout: 1s -> 2s\n"},
     {"node_timeout: ${SET_IN_TEST}s", "node_timeout: 1s -> 3s\n"},
     {"node_timeout:", ""},
+    {"detector: \xc2\xa0phi\xc2\xa0", "detector: timeout -> phi\n"},
     {"detector: PHI", "detector: timeout -> phi\n"},
     {"phi_threshold: 1.25e1", "phi_threshold: 8 -> 12.5\n"},
     {"gossip: {mode: Push_Pull, fanout: '2'}", "gossip.fanout: 1 -> 2\n"},
