@@ -142,6 +142,9 @@ static void on_update(void *context, const struct update *update)
     } else if (update->kind == UPDATE_MEMBER) {
         const struct member *member = view_member_named(hub_node(routes->hub), update->name);
         changed = member && refresh(routes, find(routes, member->profile.shard));
+        /* Nothing tells the shard of one that is gone. */
+        for (size_t i = 0; !member && i < routes->count; i++)
+            changed |= refresh(routes, &routes->items[i]);
     }
     for (struct routes_listener *each = routes->listeners; changed && each; each = each->next)
         each->settled(each->context);
@@ -197,9 +200,4 @@ struct mesh_name mesh_name_of(const char *name)
     if (length < NAME_SIZE)
         memcpy(parts.shard, name, length);
     return parts;
-}
-
-bool member_has_gone(const struct member *member)
-{
-    return member->status == STATUS_LEFT || member->status == STATUS_REMOVED;
 }

@@ -58,5 +58,3 @@ bool shard_now(const struct hub *hub, const char *shard, struct shard_view *view
 /* Whether this member's own server takes writes now, or is a replica fit to read from. */
 bool self_is_primary(const struct hub *hub);
 bool self_is_replica(const struct hub *hub);
-/* It has left or been forgotten, so its silence is no fault. */
-bool member_has_gone(const struct member *member);

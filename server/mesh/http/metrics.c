@@ -50,7 +50,7 @@ static const struct {
     [CONFIG_VERSION] = {"hearsay_config_version",
                         "The committed configuration's version; 0 if none is known."},
     [PROBLEMS] = {"hearsay_problems", "Problems of this member or the cluster that hearsay status names."},
-    [MEMBERS] = {"hearsay_members", "Members that have not left, by health."},
+    [MEMBERS] = {"hearsay_members", "Members by health, but for those stopped on purpose."},
     [PHI] = {"hearsay_member_phi", "The suspicion level of each member that this one watches."},
     [HAS_PRIMARY] = {"hearsay_shard_has_primary", "Whether a primary is known to serve."},
     [IS_PRIMARY] = {"hearsay_shard_is_primary", "Whether this member is its shard's primary."},
@@ -164,9 +164,7 @@ static void sample_members(const struct scrape *scrape)
     instant_ms now = clock_now();
     for (size_t i = 0; i < view_member_count(scrape->node); i++) {
         const struct member *member = view_member_at(scrape->node, i);
-        if (member_has_gone(member))
-            continue;
-        counts[member->health]++;
+        counts[member->health] += member->status != STATUS_HIBERNATING;
         double phi = view_member_phi(scrape->node, member, now);
         if (phi > 0)
             sample(scrape, PHI, LABELS({"member", member->profile.name}), phi);

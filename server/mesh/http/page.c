@@ -98,8 +98,7 @@ static json_t *describe_members(const struct node *node)
     for (int troubled = 1; troubled >= 0; troubled--) {
         for (size_t i = 0; i < view_member_count(node); i++) {
             const struct member *member = view_member_at(node, i);
-            if (!member_has_gone(member) && (member->health != HEALTH_ALIVE) == troubled &&
-                total++ < ROWS_MAX)
+            if ((member->health != HEALTH_ALIVE) == troubled && total++ < ROWS_MAX)
                 json_array_append_new(rows, describe_member(member));
         }
     }

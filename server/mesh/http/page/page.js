@@ -75,7 +75,7 @@ function events(list) {
 function members(list) {
   const rows = list.rows.map((member) => [
     member.name,
-    span(HEALTH_TONES[member.health], member.health),
+    member.status === "hibernating" ? span("faint", "stopped") : span(HEALTH_TONES[member.health], member.health),
     member.status,
     member.bus,
     member.shard,
