@@ -2,7 +2,7 @@
 PYTHON ?= /usr/bin/python3
 PREFIX ?= /usr/local
 
-.PHONY: all demo test bench lint format install package clean
+.PHONY: all demo test bench fuzz lint format install package clean
 
 all:
 	@.ci/setup build
@@ -22,6 +22,13 @@ test: all
 bench: all
 	@.ci/setup test bench
 	PYTHONPATH=tests $(PYTHON) -m bench $(ARGS)
+
+# make fuzz FUZZ_SECONDS=600 ARGS="bus grpc": that long for each of those targets, or of all.
+fuzz:
+	@.ci/setup build fuzz
+	@test -f build/fuzz/build.ninja || cmake --preset fuzz
+	@cmake --build --preset fuzz
+	tests/fuzz/run $(or $(FUZZ_SECONDS),30) $(ARGS)
 
 lint: all
 	@.ci/setup lint

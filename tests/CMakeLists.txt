@@ -1,3 +1,4 @@
 add_subdirectory(sim)
 add_subdirectory(unit)
 add_subdirectory(e2e/mocks)
+add_subdirectory(fuzz)

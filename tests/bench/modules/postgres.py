@@ -7,7 +7,7 @@ import time
 from bench import HEARSAY, comparison
 from bench.peers.patroni import Patroni
 from bench.trials import on_fresh_systems, outage_ms
-from harness import faults
+from harness import Cluster, Writer, faults
 from harness.chaos import Chaos
 from harness.postgres_server import Postgres, postgres_cluster
 
@@ -58,6 +58,32 @@ def outages(bench):
     row.add(HEARSAY, measure("Hearsay, switchover", hearsay, switchover, ours))
     row.add(Patroni.title, measure("Patroni, switchover", patroni, switchover, theirs))
     row.target(times_better=2, than=Patroni.title)
+
+
+def failed_writes_in_a_move(old):
+    """The steps of docs/postgres.md."""
+    sandbox, primary = old.sandbox, old.primary()
+    writer = Writer.pinned(primary.service, timeout=5)
+    writer.wait_for_write()
+    old.pause()
+    for machine in old.machines.values():
+        machine.process.stop()
+    cluster = Cluster(sandbox, shard="db", service=lambda _, name: old.machines[name].service)
+    for member in cluster:
+        member.service.sidecar = member
+    assert cluster.start().primary().service is primary.service
+    writer.wait_for_write()
+    failures = writer.stop().failures
+    cluster.switchover()
+    assert not writer.lost(cluster.wait_until_healthy().primary().service.stored())
+    return failures
+
+
+@comparison(idle=True)
+def move(bench):
+    """Hearsay takes a running cluster over from Patroni."""
+    failures = on_fresh_systems(patroni, failed_writes_in_a_move, 1, alone=False)
+    bench.row("Writes that fail in a move from Patroni", "").add(HEARSAY, failures).target(at_most=0)
 
 
 @comparison

@@ -43,8 +43,9 @@ class PatroniMachine(Machine):
         argv = ["/usr/bin/python3", program("patroni"), self.config_path]
         self.process = self.sandbox.spawn(f"{self.name}-patroni", *argv, host=self.host, user=USER)
 
-    def call(self, path, body=None):
-        request = urllib.request.Request(f"http://{self.api}{path}", body and json.dumps(body).encode())
+    def call(self, path, body=None, method=None):
+        data = body and json.dumps(body).encode()
+        request = urllib.request.Request(f"http://{self.api}{path}", data, method=method)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as reply:
             return reply.read()
 
@@ -104,6 +105,13 @@ class Patroni(System):
     def switchover(self):
         primary, (candidate,) = self.primary(), self._holding("sync_standby")
         primary.call("/switchover", {"leader": primary.name, "candidate": candidate.name})
+
+    def pause(self):
+        self.primary().call("/config", {"pause": True}, "PATCH")
+        machines = self.machines.values()
+        wait_until(
+            lambda: all(json.loads(each.call("/patroni")).get("pause") for each in machines), interval=0.2
+        )
 
     def writer(self, **options):
         """It tries the servers in turn, as libpq does with several hosts, and so waits for no health check."""

@@ -1,0 +1,26 @@
+# Each file in targets/ becomes fuzz_NAME: a libFuzzer program under the fuzz preset, and otherwise a test
+# that replays its seeds.
+add_library(fuzz_support STATIC support/bytes.c support/trio.c)
+target_include_directories(fuzz_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(fuzz_support PUBLIC hearsay_daemon hearsay_sim)
+
+add_library(fuzz_fuzzer OBJECT fuzzer.c)
+add_library(fuzz_replay OBJECT replay.c)
+target_link_libraries(fuzz_fuzzer PUBLIC fuzz_support)
+target_link_libraries(fuzz_replay PUBLIC fuzz_support)
+target_link_options(fuzz_fuzzer INTERFACE -fsanitize=fuzzer)
+
+add_custom_target(fuzzers)
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+foreach(source ${targets})
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(fuzzers fuzz_${name})
+  if(HEARSAY_FUZZ)
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_fuzzer)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_replay)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name})
+  endif()
+endforeach()
