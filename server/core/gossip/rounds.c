@@ -48,6 +48,8 @@ void rounds_catch_up(struct membership *membership)
         return;
     membership->rounds.caught_up = true;
     refusal_set_problem(membership, "", 0);
+    step_journal(membership->step, standing_about(membership->self, JOURNAL_MEMBER_JOINED),
+                 "this member is in a cluster of %zu", membership->census.listed_count);
     if (membership->self->declared_status == STATUS_JOINING)
         own_set_status(membership, STATUS_NORMAL);
     /* It has passed on nothing of what it just learnt, so its successors must compare again. */
