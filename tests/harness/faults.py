@@ -21,8 +21,9 @@ def fault(fenced):
     return lambda steps: Fault(steps.__name__.replace("_", " "), contextlib.contextmanager(steps), fenced)
 
 
-@fault(fenced=True)
+@fault(fenced=False)
 def crash(system, victim):
+    """A stock Redis comes back writable, for the moment that its sidecar takes to reach it."""
     victim.service.kill()
     yield
     victim.start_host()
@@ -30,7 +31,7 @@ def crash(system, victim):
 
 @fault(fenced=False)
 def quick_restart(system, victim):
-    """The server is back before any timeout, and takes writes until its sidecar reaches it."""
+    """The server is back before any timeout."""
     victim.service.kill()
     time.sleep(0.1)
     victim.start_host()

@@ -100,7 +100,10 @@ class Writer:
             self._session.write(value)
             write = Write(value, self._server, sent, time.monotonic())
             self.writes.append(write)
-            write.confirmed = self._acks is not None and self._session.confirm(self._acks)
+            if self._acks is not None:
+                write.confirmed = self._session.confirm(self._acks)
+                if not write.confirmed and self._locate(self._server) not in (None, self._server):
+                    self._disconnect()
         except WriteFailed:
             self.failures += 1
             self._disconnect()

@@ -11,6 +11,7 @@ from harness import faults
 from harness.chaos import Chaos
 
 CLUSTERS = 5
+CLIENTS = "two clients follow the primary, two stay on the old one's host; 100 writes/s each"
 
 
 @comparison
@@ -44,6 +45,9 @@ def promises(bench):
     }
     for title, counts in totals.items():
         bench.row(title, "", note=f"{len(damages)} faults").add(HEARSAY, sum(counts)).target(at_most=0)
+    lost = bench.row("Plain writes lost in each of those faults", "", note=CLIENTS)
+    for damage in sorted(damages, key=lambda damage: faults.ALL.index(damage.fault)):
+        lost.add(f"{HEARSAY}, {damage.fault.name}", damage.lost_acknowledged)
 
 
 def strike(fault, system):
@@ -53,9 +57,8 @@ def strike(fault, system):
 @comparison(idle=True)
 def plain_writes(bench):
     """Writes without WAIT that each system loses. The fault lasts a second beyond the failover."""
-    note = "two clients follow the primary, two stay on the old one's host; 100 writes/s each"
     for fault in (faults.crash, faults.partition, faults.frozen_host):
-        lost = bench.row(f"Acknowledged Redis writes lost: {fault.name}", "", note=note)
+        lost = bench.row(f"Acknowledged Redis writes lost: {fault.name}", "", note=CLIENTS)
         late = bench.row(f"Writes acknowledged by two primaries: {fault.name}", "")
         systems = dict(contenders(bench, HEARSAY, VALKEY_CLUSTER, Sentinel.title))
         for system, damages in on_each(systems, functools.partial(strike, fault), bench.pick(1, 3)):
