@@ -119,7 +119,7 @@ static void take_over(struct group *group)
     if (!group->term.active) {
         record.primary = group_self(group);
         record.run_id = group->service.run_id;
-        record.position = group->choosing.report.service.position;
+        record_move(&record, &group->choosing.report.service.position, false);
         record.replica_count = record.acks = 0;
         if (group->shard)
             list_replicas(group, &record);

@@ -59,8 +59,7 @@ static bool wins_tie(const struct group *group, member_id one, uint32_t one_prio
 
 static bool named_and_ready(const struct group *group, member_id id)
 {
-    return standing(group, id) == 2 &&
-           position_covers(position_of(group, id), &group->resignation.final_position);
+    return standing(group, id) == 2 && evidence_has_final_position(group, position_of(group, id));
 }
 
 static bool better(const struct group *group, member_id one, member_id other)

@@ -35,6 +35,8 @@ static uint64_t write_state(const struct group *group)
         state.committed = record_encode(&group->committed, group->committed_payload, &step->scratch);
     if (group_resigned(group))
         state.resignation = resignation_encode(&group->resignation, &step->scratch);
+    if (group->choosing.report.detached)
+        state.detached = service_encode(&group->choosing.report.service, &step->scratch);
     state.voted_epoch = group->box.voted_epoch;
     state.voted_for = group->box.voted_for;
     state.abandoned_epoch = group->box.abandoned_epoch;
@@ -86,6 +88,8 @@ static bool read_state(struct group *group, const Hearsay__Store__V1__Group *sta
         bytes_replace(&group->payload, bytes_of(state->record->payload));
     if (state->committed)
         bytes_replace(&group->committed_payload, bytes_of(state->committed->payload));
+    group->choosing.report =
+        (struct report){.detached = state->detached != NULL, .service = service_decode(state->detached)};
     if (state->resignation)
         group->resignation = resignation_decode(state->resignation);
     group->box = (struct ballot_box){.voted_epoch = state->voted_epoch,

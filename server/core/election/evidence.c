@@ -3,6 +3,8 @@
 #include "core/election/position.h"
 #include "core/election/report.h"
 
+#include <string.h>
+
 /* NULL until its service is detached. */
 static const struct service_status *final_status(const struct group *group, member_id id)
 {
@@ -42,6 +44,19 @@ static bool meets_every_confirming_set(const struct group *group, const struct p
     return covered + record->acks > record->replica_count;
 }
 
+/* One that has joined, or lost its data directory, since the last primary could admit it. */
+static bool any_member_unrecorded(const struct group *group)
+{
+    const struct membership *membership = group->context->membership;
+    for (size_t i = 0; i < membership_count(membership); i++) {
+        const struct member *member = membership_at(membership, i);
+        if (strcmp(member->profile.shard, group->name) == 0 &&
+            !id_set_has(&group->record.members, member->id))
+            return true;
+    }
+    return false;
+}
+
 /* A primary that restarted proves itself when no other server can have data that it lacks. Once it is as far
  * as its record says it was, only the in-sync set can be further. */
 static bool restarted_primary_lacks_nothing(const struct group *group, const struct position *position)
@@ -60,7 +75,7 @@ static bool restarted_primary_lacks_nothing(const struct group *group, const str
         if (!status || (!left_behind && !position_covers(position, &status->position)))
             return false;
     }
-    return true;
+    return as_recorded || !any_member_unrecorded(group);
 }
 
 static bool primary_holds_all(const struct group *group, const struct service_status *status)
@@ -69,12 +84,17 @@ static bool primary_holds_all(const struct group *group, const struct service_st
            restarted_primary_lacks_nothing(group, &status->position);
 }
 
+bool evidence_has_final_position(const struct group *group, const struct position *position)
+{
+    struct position final = record_place(&group->record, &group->resignation.final_position);
+    return group_resigned(group) && group->resignation.has_final_position &&
+           position_covers(position, &final);
+}
+
 bool evidence_suffices(const struct group *group, const struct position *position)
 {
-    const struct resignation *resignation = &group->resignation;
     const struct service_status *primary = final_status(group, group->record.primary);
-    if (group_resigned(group) && resignation->has_final_position &&
-        position_covers(position, &resignation->final_position))
+    if (evidence_has_final_position(group, position))
         return true;
     if (primary && position_covers(position, &primary->position) && primary_holds_all(group, primary))
         return true;

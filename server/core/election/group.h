@@ -227,6 +227,13 @@ struct intent {
     struct id_set admitted;
 };
 
+/* The history that the service was last seen in while it streamed from a primary, or was one. */
+struct followed {
+    uint64_t run_id;
+    uint64_t epoch;
+    uint64_t history;
+};
+
 struct orders {
     struct intent intent;
     uint64_t serial;
@@ -292,6 +299,7 @@ struct group {
     char missing[NAME_SIZE]; /* a wanted member or voter that is not known yet, or "" */
 
     struct observation service; /* SERVICE_UNKNOWN unless this member has the group's service */
+    struct followed followed;
     struct orders orders;
     struct following following;
     struct choosing choosing;

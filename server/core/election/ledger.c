@@ -55,8 +55,9 @@ void ledger_propose(struct group *group, const struct record *record)
 {
     struct record next = *record;
     next.stamp.version = group->record.stamp.version + 1;
+    next.position = group->record.position;
     if (group->service.state == SERVICE_UP && group->service.run_id == next.run_id)
-        next.position = group->service.position;
+        record_move(&next, &group->service.position, true);
     ledger_accept(group, &next);
     term_renew_now(group);
 }

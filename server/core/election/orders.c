@@ -32,8 +32,8 @@ bool orders_service_foreign(const struct group *group)
         (group->box.home != 0 && service->home == group->box.home))
         return false;
     /* Anything covers a blank position, so that proves no kinship. */
-    return !position_same_history(&service->position, ours) &&
-           (ours->blank || !position_related(&service->position, ours));
+    struct position placed = record_place(&group->record, &service->position);
+    return !position_same_history(&placed, ours) && (ours->blank || !position_related(&placed, ours));
 }
 
 struct service_status orders_service_status(const struct group *group)
@@ -56,15 +56,28 @@ static bool status_changed(const struct service_status *before, const struct ser
            !position_same_history(&before->position, &after->position);
 }
 
-/* Remembers the installation once it holds this shard's data. */
+/* Remembers the installation, and its history, while it holds this shard's data. */
 static void enrol(struct group *group)
 {
-    bool joined =
-        orders_obeyed(group, ROLE_PRIMARY) || (orders_obeyed(group, ROLE_REPLICA) && group->service.linked);
-    if (joined && group->box.home != group->service.home) {
-        group->box.home = group->service.home;
+    const struct observation *service = &group->service;
+    bool leads = orders_obeyed(group, ROLE_PRIMARY);
+    if (service->state != SERVICE_UP || !(leads || orders_service_status(group).linked) ||
+        group_abandoned(group))
+        return;
+    group->followed =
+        (struct followed){service->run_id, group->orders.intent.epoch, service->position.history};
+    if (group->box.home != service->home) {
+        group->box.home = service->home;
         group_store_lazily(group);
     }
+}
+
+bool orders_history_followed(const struct group *group)
+{
+    const struct followed *followed = &group->followed;
+    return followed->run_id == group->service.run_id &&
+           followed->history == group->service.position.history &&
+           followed->epoch == group->record.stamp.epoch;
 }
 
 void orders_observe(struct group *group, const struct observation *observation)

@@ -2,9 +2,8 @@
 
 static bool holds(const struct position *holder, uint64_t history, uint64_t offset)
 {
-    if (holder->history == history)
-        return offset <= holder->offset;
-    return holder->parent != 0 && holder->parent == history && offset <= holder->fork;
+    bool inherited = holder->parent != 0 && holder->parent == history && offset <= holder->fork;
+    return (holder->history == history || inherited) && offset <= holder->offset;
 }
 
 bool position_covers(const struct position *holder, const struct position *other)

@@ -21,12 +21,25 @@ struct replica {
     bool caught_up; /* for users, and for choosing `acks`; no part of the claim */
 };
 
+enum {
+    PAST_MAX = 8
+};
+
+/* A service remembers one parent history. The record remembers more, so that a replica that is several
+ * promotions behind can still be placed. */
+struct past {
+    size_t count;
+    uint64_t histories[PAST_MAX]; /* newest first */
+    uint64_t ends[PAST_MAX];      /* the last offset that the primary shares with each */
+};
+
 struct record {
     struct stamp stamp;
     member_id primary;
     uint64_t run_id;          /* of the primary's service */
     struct position position; /* of the primary, when the record was proposed */
-    struct id_set members;    /* who may stand */
+    struct past past;
+    struct id_set members; /* who may stand */
     struct id_set voters;
     duration_ms lease_ms;
     uint32_t acks;
@@ -46,6 +59,12 @@ bool record_in_sync(const struct record *record, member_id id);
 uint32_t record_caught_up_count(const struct record *record);
 /* Half of the caught-up members, the primary included, rounded down. */
 uint32_t record_fitting_acks(const struct record *record);
+/* Sets the position. `same_run`: it is where the record's own service has got to. */
+void record_move(struct record *record, const struct position *position, bool same_run);
+/* The same data, named in the record's history if it lies in that history's past. */
+struct position record_place(const struct record *record, const struct position *position);
+/* The point at `offset` on the primary's own line. */
+struct position record_at(const struct record *record, uint64_t offset);
 /* Adds a replica whose service is at `position`. `record->position` must be set. */
 void record_admit(struct record *record, member_id id, uint64_t run_id, const struct position *position,
                   bool caught_up);

@@ -22,6 +22,7 @@ void report_receive(struct group *group, struct peer *from, const election_messa
                                    .priority = report->priority,
                                    .source = report->source,
                                    .donor_history = report->donor_history};
+    from->report.service.position = record_place(&group->record, &from->report.service.position);
     for (size_t i = 0; i < report->n_donating_to; i++)
         if (report->donating_to[i] == group_self(group))
             from->report.donating_to_us = true;
@@ -99,6 +100,9 @@ static void update_position(struct group *group, struct report *report)
         return;
     if (!report->detached && orders_obeyed(group, ROLE_DETACHED)) {
         report->detached = true;
+        if (!live->blank && orders_history_followed(group))
+            report->service.position = record_at(&group->record, live->offset);
+        group_store_lazily(group);
         group_journal(group, JOURNAL_DETACHED, group_self(group), "%s is detached from %s at offset %" PRIu64,
                       group_member_name(group, group_self(group)), group->name, live->offset);
     } else if (report->detached && source && source->donating_to_us && orders_obeyed(group, ROLE_REPLICA) &&
@@ -106,6 +110,7 @@ static void update_position(struct group *group, struct report *report)
                live->offset >= source->service.position.offset) {
         report->service.position = source->service.position;
     }
+    report->service.position = record_place(&group->record, &report->service.position);
 }
 
 static uint32_t own_priority(const struct group *group)
@@ -133,6 +138,8 @@ static void update_report(struct group *group)
     struct choosing *choosing = &group->choosing;
     struct report report = choosing->report;
     struct service_status status = orders_service_status(group);
+    if (status.state == SERVICE_UNKNOWN && report.detached)
+        return;
     if (status.run_id != report.service.run_id || status.state == SERVICE_DOWN || status.foreign)
         report.detached = false;
     if (report.detached)

@@ -168,6 +168,8 @@ static void resign(struct group *group, bool exited)
         resignation.has_final_position = !exited && group->service.state == SERVICE_UP;
         resignation.final_position = group->service.position;
     }
+    if (resignation.has_final_position && !resignation.final_position.blank && orders_history_followed(group))
+        resignation.final_position = record_at(&group->record, resignation.final_position.offset);
     ledger_resignation(group, &resignation);
     group->next_announcement = 0;
     group_store(group);

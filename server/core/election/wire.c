@@ -47,6 +47,9 @@ record_message *record_encode(const struct record *record, struct bytes payload,
     message->lease_ms = (uint32_t)record->lease_ms;
     message->acks = record->acks;
     message->payload = binary_of(payload);
+    message->n_past_histories = message->n_past_ends = record->past.count;
+    message->past_histories = (uint64_t *)record->past.histories;
+    message->past_ends = (uint64_t *)record->past.ends;
     message->n_replicas = record->replica_count;
     message->replicas = arena_new(arena, record->replica_count, sizeof(replica_message *));
     for (size_t i = 0; i < record->replica_count; i++) {
@@ -70,7 +73,8 @@ static bool id_set_decode(struct id_set *set, const uint64_t *ids, size_t count)
 bool record_decode(struct record *record, const record_message *message)
 {
     if (message->epoch == 0 || message->lease_ms == 0 || message->n_replicas > SHARD_MEMBERS_MAX ||
-        message->acks > message->n_replicas || message->payload.len > NOTICE_SIZE_MAX)
+        message->acks > message->n_replicas || message->payload.len > NOTICE_SIZE_MAX ||
+        message->n_past_histories > PAST_MAX || message->n_past_ends != message->n_past_histories)
         return false;
     *record = (struct record){.stamp = {message->epoch, message->version},
                               .primary = message->primary,
@@ -78,7 +82,12 @@ bool record_decode(struct record *record, const record_message *message)
                               .position = position_decode(message->position),
                               .lease_ms = message->lease_ms,
                               .acks = message->acks,
-                              .replica_count = message->n_replicas};
+                              .replica_count = message->n_replicas,
+                              .past.count = message->n_past_ends};
+    for (size_t i = 0; i < message->n_past_ends; i++) {
+        record->past.histories[i] = message->past_histories[i];
+        record->past.ends[i] = message->past_ends[i];
+    }
     for (size_t i = 0; i < message->n_replicas; i++) {
         const replica_message *replica = message->replicas[i];
         record->replicas[i] =

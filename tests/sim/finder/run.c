@@ -4,6 +4,7 @@
 #include "faults.h"
 #include "tests/sim/rig/server.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* In timeouts. A storm can double the timeout. */
@@ -159,8 +160,24 @@ static void empty_as_advised(struct rig *rig, size_t host)
     }
 }
 
+static void trace_servers(const struct rig *rig)
+{
+    for (size_t host = 0; host < rig->plan.shard_count * rig->plan.members_per_shard; host++) {
+        const struct record *record = latest_record(rig, rig->shards[rig->hosts[host].shard].name);
+        const struct replica *replica = record_replica(record, world_id(rig->world, host));
+        struct position at = server_position(rig, &rig->hosts[host].server);
+        rig_trace(rig, host,
+                  "run %" PRIu64 " (recorded %" PRIu64 ") is at %" PRIu64 ":%" PRIu64 ", from %" PRIu64
+                  ":%" PRIu64 "; the record is at %" PRIu64 ":%" PRIu64 ", from %" PRIu64 ":%" PRIu64,
+                  rig->hosts[host].server.run_id, replica ? replica->run_id : 0, at.history, at.offset,
+                  at.parent, at.fork, record->position.history, record->position.offset,
+                  record->position.parent, record->position.fork);
+    }
+}
+
 static void trace_views(const struct rig *rig)
 {
+    trace_servers(rig);
     for (size_t i = 0; i < rig->host_count * rig->plan.shard_count; i++) {
         size_t host = i % rig->host_count;
         struct shard_view view;
