@@ -57,6 +57,9 @@ const ProtobufCMessageDescriptor *rpc_reply_type(const struct rpc_call *call);
 void rpc_send(struct rpc_call *call, const ProtobufCMessage *message);
 /* Bytes that the client has not yet been able to take. */
 size_t rpc_backlog(const struct rpc_call *call);
+/* Has `drained` run when its connection next writes, or else once the backlog has left. What the hook sends
+ * is then as fresh as it can be. */
+void rpc_wake(struct rpc_call *call);
 /* Sends, and ends the call as OK. */
 void rpc_reply(struct rpc_call *call, const ProtobufCMessage *message);
 /* Ends the call as OK, after its backlog. */

@@ -43,7 +43,7 @@ def test_a_watcher_that_reads_late_gets_the_latest_state_not_every_step(plain):
     while b"step 199 " not in received:
         frames = late.read_until(lambda kind, _: kind == DATA)
         received += b"".join(payload for kind, _, payload in frames if kind == DATA)
-    assert received.count(b"step ") < 50
+    assert received.count(b"step ") <= 2
 
 
 def test_what_is_not_http2_loses_its_connection_alone(plain):

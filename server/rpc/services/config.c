@@ -89,7 +89,6 @@ static void watch_config(void *context, struct rpc_call *call, const void *messa
         return;
     watcher->version = request->after_version;
     watcher->wants_current = request->after_version == 0;
-    watcher_serve(&watcher->base);
 }
 
 static void drop_packets(struct config_calls *service)

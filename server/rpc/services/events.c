@@ -236,7 +236,6 @@ static void watch_events(void *context, struct rpc_call *call, const void *messa
         watcher->cursor.next = sequence_at(service->hub, hub_history_count(service->hub));
     else
         watcher->cursor = cursor_before_last(service->hub, &selection, request->last);
-    watcher_serve(&watcher->base);
 }
 
 static void on_update(void *context, const struct update *update)

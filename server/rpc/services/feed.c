@@ -231,5 +231,4 @@ void feed_watch(struct feed *feed, struct rpc_call *call, const ProtobufCMessage
         return;
     watcher->wants_snapshot = token.source != feed->id || token.position > feed->log.revision;
     watcher->revision = token.position;
-    watcher_serve(&watcher->base);
 }

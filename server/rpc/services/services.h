@@ -7,7 +7,7 @@
 enum {
     /* Half of what gRPC clients accept by default. */
     PAGE_SIZE_MAX = 2 * 1024 * 1024,
-    /* A watch stops adding to a message at this size, and sends no more until its backlog is below it. */
+    /* A watch stops adding to a message at this size. */
     WATCH_BATCH_SIZE = 64 * 1024,
 };
 

@@ -1,8 +1,6 @@
 #include "rpc/services/watchers.h"
 
 #include "core/base/memory.h"
-#include "hub/clock.h"
-#include "rpc/services/services.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -10,24 +8,15 @@
 #include <utlist.h>
 
 enum {
-    SLICE_US = 1000,
     REQUEST_SIZE_MAX = 4096,
 };
 
 struct watchers {
-    struct watcher *list; /* a ring in effect: each goes to the back as it is served */
-    size_t count;
-    size_t owed; /* how many, from the front, have yet to hear the news */
-    struct event *round;
+    struct watcher *list;
+    struct event *round; /* so that many updates in one loop turn cost one pass */
     void (*catch_up)(void *context, struct watcher *);
     void *context;
 };
-
-void watcher_serve(struct watcher *watcher)
-{
-    if (rpc_backlog(watcher->call) < WATCH_BATCH_SIZE)
-        watcher->all->catch_up(watcher->all->context, watcher);
-}
 
 const void *watcher_request(const struct watcher *watcher)
 {
@@ -39,21 +28,12 @@ static void on_round(evutil_socket_t fd, short what, void *context)
     (void)fd;
     (void)what;
     struct watchers *all = context;
-    int64_t end_us = clock_now_us() + SLICE_US;
-    for (; all->owed > 0 && all->list && clock_now_us() < end_us; all->owed--) {
-        struct watcher *watcher = all->list;
-        DL_DELETE(all->list, watcher);
-        DL_APPEND(all->list, watcher);
-        watcher_serve(watcher);
-        arena_reset(rpc_arena(watcher->call));
-    }
-    if (all->owed > 0 && all->list)
-        evtimer_add(all->round, &(struct timeval){0});
+    for (struct watcher *watcher = all->list; watcher; watcher = watcher->next)
+        rpc_wake(watcher->call);
 }
 
 void watchers_wake(struct watchers *watchers)
 {
-    watchers->owed = watchers->count;
     if (watchers->list)
         event_active(watchers->round, 0, 0);
 }
@@ -77,14 +57,14 @@ static void on_closed(void *state)
 {
     struct watcher *watcher = state;
     DL_DELETE(watcher->all->list, watcher);
-    watcher->all->count--;
     free(watcher->marks);
     free(watcher);
 }
 
 static void on_drained(void *state)
 {
-    watcher_serve(state);
+    struct watcher *watcher = state;
+    watcher->all->catch_up(watcher->all->context, watcher);
 }
 
 void *watchers_add(struct watchers *watchers, struct rpc_call *call, const ProtobufCMessage *request,
@@ -105,7 +85,7 @@ void *watchers_add(struct watchers *watchers, struct rpc_call *call, const Proto
         .request = {memcpy((uint8_t *)watcher + size, packed.data, packed.size), packed.size},
     };
     DL_APPEND(watchers->list, watcher);
-    watchers->count++;
     rpc_keep(call, &hooks, watcher);
+    rpc_wake(call);
     return watcher;
 }

@@ -20,12 +20,11 @@ struct watchers *watchers_new(struct event_base *loop, void (*catch_up)(void *co
 /* Once every call is closed. */
 void watchers_free(struct watchers *watchers);
 
-/* Keeps the call, and returns a zeroed struct of `size` bytes that lasts as long. The caller fills it in,
- * then calls watcher_serve(). NULL if the request is too large to keep, and the call has failed. */
+/* Keeps the call, and returns a zeroed struct of `size` bytes that lasts as long, for the caller to fill in.
+ * NULL if the request is too large to keep, and the call has failed. */
 void *watchers_add(struct watchers *watchers, struct rpc_call *call, const ProtobufCMessage *request,
                    size_t size);
-void watcher_serve(struct watcher *watcher);
 /* In rpc_arena(). */
 const void *watcher_request(const struct watcher *watcher);
-/* There is news. All are served later in this loop turn, or over several if they are many. */
+/* There is news. */
 void watchers_wake(struct watchers *watchers);

@@ -96,10 +96,7 @@ static ssize_t provide_data(nghttp2_session *session, int32_t stream_id, uint8_t
     }
     if (size == 0)
         return NGHTTP2_ERR_DEFERRED;
-    if (call->hooks && call->hooks->drained) {
-        call->output.drained = true;
-        call_make_ready(call);
-    }
+    rpc_wake(call);
     return (ssize_t)size;
 }
 
@@ -179,4 +176,12 @@ void rpc_reply(struct rpc_call *call, const ProtobufCMessage *message)
 size_t rpc_backlog(const struct rpc_call *call)
 {
     return call->output.backlog;
+}
+
+void rpc_wake(struct rpc_call *call)
+{
+    if (call->output.queue || !call->hooks || !call->hooks->drained)
+        return;
+    call->output.drained = true;
+    call_make_ready(call);
 }
