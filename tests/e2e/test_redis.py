@@ -36,6 +36,11 @@ def check_nothing_is_lost(cluster, writer, confirmed=True):
         )
 
 
+def save(service):
+    """Once the child that made the first full copy is gone."""
+    wait_until(service.client.save, ignore=redis.RedisError)
+
+
 def says(member, text):
     return text in member.hearsay("status", status=None).stdout
 
@@ -78,7 +83,7 @@ def test_writes_resume_when_the_sidecar_dies_too(cluster):
 @pytest.mark.parametrize("snapshot", [True, False])
 def test_a_primary_that_restarts_at_once_wipes_nothing(cluster, snapshot, with_sidecar):
     old = cluster.primary()
-    old.service.client.save()
+    save(old.service)
     writer = write_confirmed(cluster)
     if not with_sidecar:
         old.kill()
@@ -148,7 +153,7 @@ def restart_everything(cluster, before_exit):
 
 
 def test_a_cold_restart_from_snapshots_brings_the_primary_back(cluster):
-    primary, writer = restart_everything(cluster, lambda service: service.client.save())
+    primary, writer = restart_everything(cluster, save)
     assert cluster.wait_until_healthy().primary() is primary
     assert not writer.lost(primary.service.stored())
 
