@@ -23,6 +23,7 @@ struct bus {
     struct bus_handler handler;
     struct peer_host peers;
     struct peer *unflushed;
+    struct codec inbound; /* apart from the links' own, so that a handler may send */
     struct receiver *receiver;
     size_t inbound_max;
     struct strangers strangers;
@@ -90,6 +91,7 @@ static void on_frame(void *context, uint32_t pipe, struct bytes frame)
     enum frame_fault fault = receiver_take(bus->receiver, pipe, frame);
     if (fault)
         traffic->dropped_frames[fault]->count++;
+    arena_reset(&bus->inbound.arena);
     arena_reset(&codec_of(bus)->arena);
 }
 
@@ -222,6 +224,7 @@ void bus_set_keys(struct bus *bus, const struct cipher_key *keys, size_t count)
     memset(self->keys, 0, sizeof self->keys);
     memcpy(self->keys, keys, count * sizeof *keys);
     self->key_count = count;
+    bus->inbound.self = *self;
     receiver_rekey(bus->receiver);
     for (struct peer *peer = bus->peers.table; peer; peer = peer->hh.next)
         peer_renew(peer);
@@ -274,12 +277,13 @@ struct bus *bus_new(struct event_base *loop, struct hub *hub, const struct ident
     }
     links->loop = loop;
     codec_init(&links->codec, self);
+    codec_init(&bus->inbound, self);
     traffic_init(&links->traffic, hub);
     bus->handler = *handler;
     bus->peers.refused = handler->refused;
     bus->peers.context = handler->context;
     bus->receiver = receiver_new(
-        &links->codec, &(struct receiver_handler){on_greeted, on_stranger, on_message, on_silent, bus});
+        &bus->inbound, &(struct receiver_handler){on_greeted, on_stranger, on_message, on_silent, bus});
     bus->inbound_max = inbound_limit();
     bus->strangers = (struct strangers){.hub = hub, .cluster = links->codec.self.cluster};
     bus->sweep = task_new(loop, on_sweep, bus);
