@@ -11,55 +11,26 @@ enum {
     /* Most failovers end within this. A question that waits for the answer spares the application an error
      * and a back-off, and it is shorter than clients' timeouts. */
     ELECTION_WAIT_MS = 50,
-    FIELDS_MAX = 20,
     RUN_ID_SIZE = 41,
     OTHERS_MAX = SHARD_MEMBERS_MAX + VOTERS_MAX,
 };
-
-/* One server, as the names and values that describe it. */
-struct fields {
-    size_t count;
-    const char *names[FIELDS_MAX];
-    char values[FIELDS_MAX][ADDRESS_SIZE];
-};
-
-static void add_text(struct fields *fields, const char *name, const char *value)
-{
-    fields->names[fields->count] = name;
-    text_copy(fields->values[fields->count++], ADDRESS_SIZE, value);
-}
-
-static void add_number(struct fields *fields, const char *name, uint64_t value)
-{
-    fields->names[fields->count] = name;
-    text_format(fields->values[fields->count++], ADDRESS_SIZE, "%" PRIu64, value);
-}
 
 static void format_run_id(char out[RUN_ID_SIZE], const struct member *member)
 {
     text_format(out, RUN_ID_SIZE, "%040" PRIx64, member ? member->id : NOBODY);
 }
 
-static void start_fields(struct fields *fields, const char *name, const struct host_port *address,
+static void start_fields(struct resp_fields *fields, const char *name, const struct host_port *address,
                          const struct member *member, const char *flags)
 {
     char run_id[RUN_ID_SIZE];
     format_run_id(run_id, member);
-    fields->count = 0;
-    add_text(fields, "name", name);
-    add_text(fields, "ip", address->host);
-    add_number(fields, "port", address->port);
-    add_text(fields, "runid", run_id);
-    add_text(fields, "flags", flags);
-}
-
-static void write_fields(const struct client *client, const struct fields *fields)
-{
-    resp_map(&client->writer, fields->count);
-    for (size_t i = 0; i < fields->count; i++) {
-        resp_text(&client->writer, fields->names[i]);
-        resp_text(&client->writer, fields->values[i]);
-    }
+    resp_fields_start(fields);
+    resp_fields_text(fields, "name", name);
+    resp_fields_text(fields, "ip", address->host);
+    resp_fields_number(fields, "port", address->port);
+    resp_fields_text(fields, "runid", run_id);
+    resp_fields_text(fields, "flags", flags);
 }
 
 static struct host_port primary_address(const struct shard_view *view)
@@ -106,16 +77,17 @@ static void write_master(const struct client *client, const struct shard_view *v
     const struct hub *hub = client->sentinel->hub;
     const struct host_port address = primary_address(view);
     const struct member *others[OTHERS_MAX];
-    struct fields fields;
+    struct resp_fields fields;
     start_fields(&fields, view->config->name, &address, view->primary,
                  address.port ? "master" : "s_down,o_down,master,disconnected");
-    add_text(&fields, "role-reported", "master");
-    add_number(&fields, "config-epoch", view->epoch);
-    add_number(&fields, "num-slaves", replica_count(view));
-    add_number(&fields, "num-other-sentinels", list_others(hub, view, others));
-    add_number(&fields, "quorum", quorum_of(view));
-    add_number(&fields, "down-after-milliseconds", (uint64_t)view_config(hub_node(hub))->node_timeout_ms);
-    write_fields(client, &fields);
+    resp_fields_text(&fields, "role-reported", "master");
+    resp_fields_number(&fields, "config-epoch", view->epoch);
+    resp_fields_number(&fields, "num-slaves", replica_count(view));
+    resp_fields_number(&fields, "num-other-sentinels", list_others(hub, view, others));
+    resp_fields_number(&fields, "quorum", quorum_of(view));
+    resp_fields_number(&fields, "down-after-milliseconds",
+                       (uint64_t)view_config(hub_node(hub))->node_timeout_ms);
+    resp_fields_write(&client->writer, &fields);
 }
 
 static bool find_shard(struct client *client, struct bytes word, struct shard_view *view)
@@ -206,15 +178,15 @@ static void run_replicas(struct client *client, const struct bytes *words, size_
             continue;
         const struct profile *profile = &each->member->profile;
         const struct host_port address = split_address(profile->service);
-        struct fields fields;
+        struct resp_fields fields;
         start_fields(&fields, profile->service, &address, each->member,
                      each->readable ? "slave" : "s_down,slave,disconnected");
-        add_text(&fields, "role-reported", "slave");
-        add_text(&fields, "master-link-status", each->readable ? "ok" : "err");
-        add_text(&fields, "master-host", primary.port ? primary.host : "?");
-        add_number(&fields, "master-port", primary.port);
-        add_number(&fields, "slave-priority", profile->priority);
-        write_fields(client, &fields);
+        resp_fields_text(&fields, "role-reported", "slave");
+        resp_fields_text(&fields, "master-link-status", each->readable ? "ok" : "err");
+        resp_fields_text(&fields, "master-host", primary.port ? primary.host : "?");
+        resp_fields_number(&fields, "master-port", primary.port);
+        resp_fields_number(&fields, "slave-priority", profile->priority);
+        resp_fields_write(&client->writer, &fields);
     }
 }
 
@@ -244,10 +216,10 @@ static void run_sentinels(struct client *client, const struct bytes *words, size
     resp_array(&client->writer, reachable);
     for (size_t i = 0; i < reachable; i++) {
         const struct host_port address = sentinel_address(others[i]);
-        struct fields fields;
+        struct resp_fields fields;
         start_fields(&fields, others[i]->profile.name, &address, others[i],
                      others[i]->health == HEALTH_ALIVE ? "sentinel" : "s_down,sentinel,disconnected");
-        write_fields(client, &fields);
+        resp_fields_write(&client->writer, &fields);
     }
 }
 

@@ -1,8 +1,13 @@
 #include "mesh/sentinel/resp.h"
 
+#include <assert.h>
 #include <event2/buffer.h>
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    LENGTH_SIZE = 32
+};
 
 struct cursor {
     const uint8_t *at;
@@ -112,18 +117,58 @@ void resp_word_copy(char *out, size_t size, struct bytes word)
     *(char *)mempcpy(out, word.data, fits ? word.size : 0) = '\0';
 }
 
-/* Replies are mostly these, and printf would take most of their time. */
+/* Replies are mostly numbers and short strings, and printf would take most of their time. */
+static char *put_number(char *at, uint64_t number)
+{
+    at = number >= 10 ? put_number(at, number / 10) : at;
+    *at = (char)('0' + number % 10);
+    return at + 1;
+}
+
+static char *put_length(char *at, char mark, size_t length)
+{
+    *at = mark;
+    return mempcpy(put_number(at + 1, length), "\r\n", 2);
+}
+
+static char *put_bulk(char *at, const char *text, size_t size)
+{
+    return mempcpy(mempcpy(put_length(at, '$', size), text, size), "\r\n", 2);
+}
+
 static void add_length(const struct resp_writer *writer, char mark, size_t length)
 {
-    char text[24];
-    char *at = text + sizeof text;
-    *--at = '\n';
-    *--at = '\r';
-    do
-        *--at = (char)('0' + length % 10);
-    while (length /= 10);
-    *--at = mark;
-    evbuffer_add(writer->out, at, (size_t)(text + sizeof text - at));
+    char text[LENGTH_SIZE];
+    evbuffer_add(writer->out, text, (size_t)(put_length(text, mark, length) - text));
+}
+
+void resp_fields_start(struct resp_fields *fields)
+{
+    fields->count = 0;
+    fields->size = 0;
+}
+
+void resp_fields_text(struct resp_fields *fields, const char *name, const char *value)
+{
+    size_t name_size = strlen(name);
+    size_t value_size = strnlen(value, ADDRESS_SIZE);
+    assert(fields->size + name_size + value_size + 2 * (size_t)LENGTH_SIZE <= sizeof fields->encoded);
+    char *end = put_bulk(put_bulk(fields->encoded + fields->size, name, name_size), value, value_size);
+    fields->size = (size_t)(end - fields->encoded);
+    fields->count++;
+}
+
+void resp_fields_number(struct resp_fields *fields, const char *name, uint64_t value)
+{
+    char text[LENGTH_SIZE];
+    *put_number(text, value) = '\0';
+    resp_fields_text(fields, name, text);
+}
+
+void resp_fields_write(const struct resp_writer *writer, const struct resp_fields *fields)
+{
+    resp_map(writer, fields->count);
+    evbuffer_add(writer->out, fields->encoded, fields->size);
 }
 
 void resp_array(const struct resp_writer *writer, size_t count)

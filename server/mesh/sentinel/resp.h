@@ -46,3 +46,15 @@ void resp_integer(const struct resp_writer *writer, int64_t value);
 void resp_null(const struct resp_writer *writer, char kind);
 /* A status ("+OK") or an error ("-ERR ..."). Whatever it quotes stays on the one line. */
 void resp_line(const struct resp_writer *writer, const char *format, ...) PRINTF_LIKE(2);
+
+/* A map of strings, such as describes one server. It has room for a few addresses and many numbers. */
+struct resp_fields {
+    size_t count;
+    size_t size;
+    char encoded[2048];
+};
+
+void resp_fields_start(struct resp_fields *fields);
+void resp_fields_text(struct resp_fields *fields, const char *name, const char *value);
+void resp_fields_number(struct resp_fields *fields, const char *name, uint64_t value);
+void resp_fields_write(const struct resp_writer *writer, const struct resp_fields *fields);

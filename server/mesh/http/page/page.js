@@ -56,14 +56,15 @@ function shard({ name, phase, epoch, primary, tolerates, servers, ...more }) {
     server.name === primary ? "" : server.inSync ? "yes" : span("warn", "no"),
     server.problem ? span("bad", server.problem) : server.lag && `${server.lag.ms} ms, ${server.lag.bytes.toLocaleString()} B`,
   ]);
+  const troubled = more.problem || servers.some((server) => server.service !== "up");
   const margin = tolerates ? `can lose ${tolerates} more` : "can lose no more";
   const title = element("div", "title",
     element("h3", "", name),
-    span(`badge ${!primary ? "bad" : more.problem ? "warn" : "good"}`, words(phase)),
+    span(`badge ${!primary ? "bad" : troubled ? "warn" : "good"}`, words(phase)),
     span("faint", `epoch ${epoch}`),
     primary && span(tolerates ? "faint" : "warn", margin));
   return element("div", "card", title, problem(more.problem),
-    table(["Member", "Role", "Service", "Address", "In sync", "Lag"], rows), more.election && election(more.election));
+    table(["Member", "Role", "Service", "Address", "In sync", "Lag or problem"], rows), more.election && election(more.election));
 }
 
 function events(list) {
