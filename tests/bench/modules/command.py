@@ -4,7 +4,7 @@ import subprocess
 import time
 
 from bench import HEARSAY, comparison
-from harness import Cluster, Sandbox, program, run, wait_until
+from harness import Cluster, Sandbox, api, program, run, wait_until
 from harness.programs import BIN
 
 READS = [
@@ -51,6 +51,15 @@ def time_changes(cluster, member, turn):
     replica_in_sync()
 
 
+def time_departures(member, leavers, lost):
+    for leaver in leavers:
+        yield timed(leaver, "leave")
+    for each in lost:
+        each.kill()
+        wait_until(lambda name=each.name: member.members()[name].health == api.HEALTH_FAIL)
+        yield timed(member, "forget", each.name)
+
+
 @comparison
 def commands(bench):
     """Each command that a healthy cluster accepts, in a small and a large cluster."""
@@ -65,8 +74,7 @@ def commands(bench):
             timings += [
                 each for turn in range(bench.pick(2, 5)) for each in time_changes(cluster, member, turn)
             ]
-            timings += [timed(leaver, "leave") for leaver in others[3:6]]
-            timings += [timed(member, "forget", leaver.name) for leaver in others[3:6]]
+            timings += time_departures(member, others[3:5], others[5:7])
             for words, sample in timings:
                 bench.row(f"Command: hearsay {words}", "ms").add(f"{HEARSAY}, {size} members", sample)
 
@@ -74,7 +82,7 @@ def commands(bench):
 @comparison
 def beside_serf(bench):
     """`hearsay members` beside `serf members`, for 3 members."""
-    bench.version("Serf", run("serf", "version").stdout.split()[1])
+    bench.version("Serf", run("serf", "version").stdout.split()[0])
     row = bench.row("Listing 3 members with the command", "ms").target(times_better=2, than="Serf")
     with Sandbox() as sandbox:
         member = Cluster(sandbox, shard=None).start()["a"]
