@@ -37,6 +37,7 @@ static uint64_t write_state(const struct group *group)
         state.resignation = resignation_encode(&group->resignation, &step->scratch);
     if (group->choosing.report.detached)
         state.detached = service_encode(&group->choosing.report.service, &step->scratch);
+    state.on_line = group->choosing.on_line;
     state.voted_epoch = group->box.voted_epoch;
     state.voted_for = group->box.voted_for;
     state.abandoned_epoch = group->box.abandoned_epoch;
@@ -90,6 +91,7 @@ static bool read_state(struct group *group, const Hearsay__Store__V1__Group *sta
         bytes_replace(&group->committed_payload, bytes_of(state->committed->payload));
     group->choosing.report =
         (struct report){.detached = state->detached != NULL, .service = service_decode(state->detached)};
+    group->choosing.on_line = state->on_line != 0;
     if (state->resignation)
         group->resignation = resignation_decode(state->resignation);
     group->box = (struct ballot_box){.voted_epoch = state->voted_epoch,

@@ -66,10 +66,8 @@ static bool restarted_primary_lacks_nothing(const struct group *group, const str
     for (size_t i = 0; i < record->members.count; i++) {
         member_id id = record->members.ids[i];
         const struct replica *replica = record_replica(record, id);
-        const struct report *report = report_of(group, id);
         const struct service_status *status = final_status(group, id);
-        if (id == record->primary || (as_recorded && !replica) ||
-            (!replica && report && report->service.foreign))
+        if (id == record->primary || (as_recorded && !replica))
             continue;
         bool left_behind = status && as_recorded && never_attached(replica, status);
         if (!status || (!left_behind && !position_covers(position, &status->position)))

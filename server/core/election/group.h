@@ -157,6 +157,7 @@ struct choosing {
     instant_ms since;
     duration_ms detect_ms;
     struct report report;
+    bool on_line; /* the report's position is one that the record's primary passed through */
     instant_ms next_report;
 
     size_t donations;

@@ -100,8 +100,7 @@ static void update_position(struct group *group, struct report *report)
         return;
     if (!report->detached && orders_obeyed(group, ROLE_DETACHED)) {
         report->detached = true;
-        if (!live->blank && orders_history_followed(group))
-            report->service.position = record_at(&group->record, live->offset);
+        group->choosing.on_line = !live->blank && orders_history_followed(group);
         group_store_lazily(group);
         group_journal(group, JOURNAL_DETACHED, group_self(group), "%s is detached from %s at offset %" PRIu64,
                       group_member_name(group, group_self(group)), group->name, live->offset);
@@ -109,8 +108,12 @@ static void update_position(struct group *group, struct report *report)
                group->service.linked && live->history == source->donor_history &&
                live->offset >= source->service.position.offset) {
         report->service.position = source->service.position;
+        group->choosing.on_line = false;
     }
-    report->service.position = record_place(&group->record, &report->service.position);
+    /* A later version of the record may name the same point otherwise. */
+    report->service.position = report->detached && group->choosing.on_line
+                                   ? record_at(&group->record, report->service.position.offset)
+                                   : record_place(&group->record, &report->service.position);
 }
 
 static uint32_t own_priority(const struct group *group)

@@ -172,6 +172,12 @@ static void trace_servers(const struct rig *rig)
                   rig->hosts[host].server.run_id, replica ? replica->run_id : 0, at.history, at.offset,
                   at.parent, at.fork, record->position.history, record->position.offset,
                   record->position.parent, record->position.fork);
+        struct election_view election;
+        view_election(world_node(rig->world, host), rig->shards[rig->hosts[host].shard].name, &election);
+        for (size_t i = 0; i < election.candidate_count; i++)
+            if (strcmp(election.candidates[i].name, rig->hosts[host].name) == 0)
+                rig_trace(rig, host, "has rank %u and priority %u. %s", election.candidates[i].rank,
+                          rig->hosts[host].priority, election.candidates[i].ineligible);
     }
 }
 
