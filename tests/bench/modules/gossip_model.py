@@ -21,8 +21,8 @@ def flat_cost(bench):
 def rounds(bench):
     """Rounds until all members have the news, with no rumour to help."""
     for size, trials in bench.pick([(100, 40)], [(100, 100), (1000, 12)]):
-        # A long timeout spares the heartbeats, which carry no news.
-        options = {"members": size, "trials": trials, "timeout": "20s", "idle": "1s"}
+        # A longer timeout spares some heartbeats, which carry no news.
+        options = {"members": size, "trials": trials, "timeout": "3s", "idle": "1s"}
         reports = in_parallel(lambda mode, options=options: simulate(mode=mode, **options), MODES, limit=2)
         for mode, report in zip(MODES, reports, strict=True):
             simulated, predicted = (report["rounds"][key]["toAll"] for key in ("simulated", "predicted"))

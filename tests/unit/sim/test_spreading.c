@@ -182,6 +182,7 @@ START_TEST(views_converge_after_random_faults)
     struct world *world = crowd->world;
     crowd->config.gossip_mode = (enum gossip_mode)(_i % 4);
     form(crowd, crowd->size);
+    /* So early in its cycle, the drift reaches a few hundred milliseconds. */
     crowd->weather = (struct weather){.loss = 0.2, .latency = WORLD_MS, .drift = 20000 * WORLD_MS};
     void (*const faults[])(struct world *, size_t) = {world_crash, world_pause, world_resume, world_resume,
                                                       world_wipe};
