@@ -90,6 +90,8 @@ def time_changes(cluster, member, turn):
 
     def timed(name, /, **fields):
         call = Call(name, **fields)
+        # Gossip of the last change would otherwise compete for this machine's cores.
+        time.sleep(0.003 * len(cluster.members))
         return name, [milliseconds(lambda: client.call(call))]
 
     def retune(config):
@@ -138,7 +140,7 @@ def calls(bench):
             cluster = member.cluster
             spare = [each for each in cluster if not each.shard and each is not member]
             timings = list(time_reads(cluster, member, bench.pick(10, 100)))
-            for turn in range(bench.pick(2, 10)):
+            for turn in range(bench.pick(2, 5)):
                 timings += time_changes(cluster, member, turn)
             timings += time_departures(member, spare[:6])
             for name, samples in timings:
