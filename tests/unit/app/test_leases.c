@@ -52,7 +52,8 @@ static void start(duration_ms node_timeout_ms)
     loop = task_loop_new();
     driver = app_driver_new(&(struct driver_host){.loop = loop, .observed = on_observed}, NULL, &error);
     driver->operations->configure(
-        driver, NULL, &(struct driver_limits){.node_timeout_ms = node_timeout_ms, .service_timeout_ms = LONG_MS});
+        driver, NULL,
+        &(struct driver_limits){.node_timeout_ms = node_timeout_ms, .service_timeout_ms = LONG_MS});
 }
 
 static void stop(void)
@@ -84,8 +85,10 @@ static void close_stream(struct application *from)
 
 static void give(enum role role, duration_ms lease_ms)
 {
-    order = (struct order){
-        .serial = order.serial + 1, .role = role, .run_id = seen.run_id, .lease_expiry = clock_now() + lease_ms};
+    order = (struct order){.serial = order.serial + 1,
+                           .role = role,
+                           .run_id = seen.run_id,
+                           .lease_expiry = clock_now() + lease_ms};
     driver->operations->obey(driver, &order);
     event_base_loop(loop, EVLOOP_NONBLOCK);
 }
