@@ -62,6 +62,8 @@ def template(name):
     data = parent / "pgdata"
     (parent / "password").write_text(PASSWORD)
     options = ["-U", "postgres", "--pwfile", parent / "password", "-A", "scram-sha-256", "--no-sync"]
+    if int(Postgres.version().partition(".")[0]) >= 18:
+        options.append("--no-data-checksums")  # so that wal_log_hints alone decides whether it can be rewound
     run_as_owner(bin_dir() / "initdb", "-D", data, "--no-locale", *options)
     run_as_owner(bin_dir() / "postgres", "--single", "-F", "-D", data, "postgres", input=SCHEMA)
     (data / "pg_hba.conf").write_text(ACCESS_RULES)
@@ -133,6 +135,10 @@ class Postmaster(Process):
     @property
     def running(self):
         return bool(self.pid) and self._lives(self._last)
+
+    @property
+    def lingers(self):
+        return bool(self._last and self._last.is_running())
 
     def send_signal(self, number):
         if self.running:
@@ -213,9 +219,10 @@ class Postgres(Service):
 
     def start(self, *arguments):
         if self.pgdata.exists():
+            # PostgreSQL does not start while its last postmaster is a zombie, and some inits reap slowly.
+            wait_until(lambda: not self.process.lingers, "the last postmaster to be reaped")
             argv = [bin_dir() / "postgres", "-D", self.pgdata, *arguments]
             started = self.sandbox.spawn(f"{self.name}-postgres", *argv, host=self.host, user=USER)
-            # PostgreSQL does not start again while its last postmaster is a zombie.
             threading.Thread(target=started.popen.wait, daemon=True).start()
             started.wait_for(lambda: self.ask("SELECT true"), "its first answer", interval=0.01)
         return self

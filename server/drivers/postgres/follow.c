@@ -51,6 +51,14 @@ static struct following *following_of(struct keeper *keeper)
     return following;
 }
 
+/* The loop wakes us once it has resolved a new upstream's address. */
+static bool vet_is_due(const struct keeper *keeper)
+{
+    const struct brief *brief = &keeper->brief;
+    return strcmp(brief->upstream.address, brief->order.upstream.address) == 0 &&
+           clock_now() >= keeper->following.vet_due;
+}
+
 /* The longer it has failed, the less often it is tried. */
 static enum verdict vet(struct keeper *keeper, uint64_t offset)
 {
@@ -128,7 +136,7 @@ void keeper_follow(struct keeper *keeper)
     struct following *following = following_of(keeper);
     keeper->led = false;
     bool streaming = following->vetted && look->streaming && source_is_current(keeper);
-    if (!streaming && clock_now() >= following->vet_due)
+    if (!streaming && vet_is_due(keeper))
         examine(keeper);
     if (keeper->report.state == SERVICE_UP && following->vetted &&
         settle_server(keeper, &following->source) &&
@@ -159,7 +167,7 @@ void follow_unseen(struct keeper *keeper)
     struct following *following = following_of(keeper);
     bool stuck = keeper->control.state == CONTROL_IN_ARCHIVE_RECOVERY &&
                  clock_now() - keeper->tenure.since > SLOW_LINK_MS;
-    if (!following->vetted && stuck && clock_now() >= following->vet_due)
+    if (!following->vetted && stuck && vet_is_due(keeper))
         vet(keeper, 0);
     if (following->vetted)
         settle_file(keeper, &following->source, &following->problem);
@@ -168,8 +176,8 @@ void follow_unseen(struct keeper *keeper)
 
 void follow_blank(struct keeper *keeper)
 {
-    struct following *following = following_of(keeper);
-    if (clock_now() >= following->vet_due && vet(keeper, 0) == VERDICT_FOLLOW)
+    following_of(keeper);
+    if (vet_is_due(keeper) && vet(keeper, 0) == VERDICT_FOLLOW)
         rebuild(keeper, create_standby);
     report_problem(keeper);
     keeper->hurry = true;

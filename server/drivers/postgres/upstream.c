@@ -16,8 +16,6 @@ static bool open_session(struct keeper *keeper, struct session *session, enum pu
     /* Short of service_timeout, for we report nothing on our own server meanwhile. */
     *session = (struct session){.waiter = &keeper->waiter,
                                 .timeout_ms = brief->options.limits.service_timeout_ms / 2};
-    if (strcmp(brief->upstream.address, brief->order.upstream.address) != 0)
-        return error_set(&session->error, "its name is being resolved");
     return session_open(session, &brief->options, &brief->upstream, purpose) == CONTACT_MADE;
 }
 
