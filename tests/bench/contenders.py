@@ -17,9 +17,7 @@ SYSTEMS = {HEARSAY: hearsay} | {peer.title: peer for peer in (ValkeyCluster, Red
 
 
 def contenders(bench, *titles):
-    """Yields the title and the constructor of those systems, or of all."""
+    """The constructors of those systems, or of all, by title."""
     bench.version("Valkey", Valkey.version())
     bench.version("Redis", Redis.version())
-    for title in titles or SYSTEMS:
-        bench.progress(title)
-        yield title, SYSTEMS[title]
+    return {title: SYSTEMS[title] for title in titles or SYSTEMS}

@@ -37,12 +37,18 @@ def on_fresh_systems(make, trial, count, *, alone, batch=10, delay_ms=0):
     return [result for size in sizes for result in in_parallel(one, [threading.Barrier(size)] * size)]
 
 
-def on_each(systems, trial, count, **options):
-    """Pairs each title in `systems` with its results. They all run at once, so the trial must mostly wait."""
-    results = in_parallel(
-        lambda make: on_fresh_systems(make, trial, count, alone=False, **options), systems.values()
-    )
-    return zip(systems, results)
+def on_each(systems, trial, count, *, alone=(), **options):
+    """The results by title, for each constructor in `systems`. `count` is a number, or one for each title.
+
+    Each system named in `alone` has the machine to itself. The rest run all at once, since they mostly wait."""
+
+    def results(title):
+        samples = count[title] if isinstance(count, dict) else count
+        return on_fresh_systems(systems[title], trial, samples, alone=title in alone, **options)
+
+    together = [title for title in systems if title not in alone]
+    found = dict(zip(together, in_parallel(results, together)))
+    return {title: found.get(title) or results(title) for title in systems}
 
 
 @contextlib.contextmanager

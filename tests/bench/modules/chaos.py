@@ -5,7 +5,8 @@ import itertools
 import time
 
 from bench import HEARSAY, comparison
-from bench.contenders import VALKEY_CLUSTER, Sentinel, contenders, hearsay
+from bench.contenders import VALKEY_CLUSTER, contenders, hearsay
+from bench.peers.redis import Sentinel
 from bench.trials import on_each, on_fresh_systems
 from harness import faults
 from harness.chaos import Chaos
@@ -60,8 +61,8 @@ def plain_writes(bench):
     for fault in (faults.crash, faults.partition, faults.frozen_host):
         lost = bench.row(f"Acknowledged Redis writes lost: {fault.name}", "", note=CLIENTS)
         late = bench.row(f"Writes acknowledged by two primaries: {fault.name}", "")
-        systems = dict(contenders(bench, HEARSAY, VALKEY_CLUSTER, Sentinel.title))
-        for system, damages in on_each(systems, functools.partial(strike, fault), bench.pick(1, 3)):
+        systems = contenders(bench, HEARSAY, VALKEY_CLUSTER, Sentinel.title)
+        for system, damages in on_each(systems, functools.partial(strike, fault), bench.pick(1, 3)).items():
             lost.add(system, [damage.lost_acknowledged for damage in damages])
             late.add(system, [damage.late_acknowledged for damage in damages])
 
@@ -85,6 +86,6 @@ def keys_lost_to_an_empty_restart(system, count=1000):
 def empty_restart(bench):
     """The primary comes back empty 100 ms after a crash."""
     row = bench.row("Of 1,000 confirmed writes, lost when the primary restarts empty", "")
-    for system, lost in on_each(dict(contenders(bench)), keys_lost_to_an_empty_restart, bench.pick(1, 3)):
+    for system, lost in on_each(contenders(bench), keys_lost_to_an_empty_restart, bench.pick(1, 3)).items():
         row.add(system, lost)
     row.target(at_most=0, worst=True)

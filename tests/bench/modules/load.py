@@ -40,7 +40,8 @@ def with_keys(system, fault, count):
 def compare(bench, condition, trial, count):
     for fault in (faults.crash, faults.switchover):
         row = bench.row(f"Outage of a Redis {fault.name}, {condition}", "ms")
-        for system, make in contenders(bench, HEARSAY, VALKEY_CLUSTER):
+        bench.progress(row.title)
+        for system, make in contenders(bench, HEARSAY, VALKEY_CLUSTER).items():
             row.add(system, on_fresh_systems(make, lambda made, f=fault: trial(made, f), count, alone=True))
 
 
