@@ -18,7 +18,7 @@ CLIENTS = "two clients follow the primary, two stay on the old one's host; 100 w
 @comparison
 def promises(bench):
     """Every kind of fault in a seeded order, on several clusters at once."""
-    count = bench.setting("faults", 20, 200)
+    count = bench.setting("faults", CLUSTERS * len(faults.ALL), 200)
     seeds = itertools.count(bench.setting("seed", 0, 0))
 
     def suffer(cluster):

@@ -1,14 +1,16 @@
 """What must not cause a failover, and many failovers at once."""
 
+import contextlib
 import os
 import random
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from bench import HEARSAY, comparison
 from bench.contenders import TIMEOUT_MS, hearsay
 from bench.trials import on_fresh_systems
-from harness import Cluster, Sandbox, Valkey, api, in_parallel, kill_all, signal_all
+from harness import Cluster, Sandbox, Valkey, WriteFailed, api, in_parallel, kill_all, signal_all, wait_until
 
 TRIED_TIMEOUTS_MS = [50, 100, 200, 500, 1000]
 
@@ -63,22 +65,31 @@ def saturation(bench):
         bench.row("Lowest timeout tried that holds under saturation", "ms").add(HEARSAY, min(steady))
 
 
+def first_write(server):
+    """When it is acknowledged, by time.monotonic()."""
+
+    def write():
+        with contextlib.closing(server.session(timeout=10)) as session:
+            session.write("first")
+        return time.monotonic()
+
+    return wait_until(write, f"a write on {server}", interval=0.005, ignore=WriteFailed)
+
+
 def recovery_ms(cluster, watcher, shards, victims_of):
-    """From the kill until the watcher names a new primary for the last of the shards."""
+    """From the kill until the last of the shards has taken a write, on the primary that the watcher names."""
     watch = watcher.rpc.WatchShards(shards=shards, timeout=60)
     old = {shard.name: cluster[shard.primary] for shard in next(watch).shards}
-    waiting = dict(old)
-    started = signal_all(
-        [process for member in old.values() for process in victims_of(member)], signal.SIGKILL
-    )
-    while waiting:
-        for shard in next(watch).shards:
-            if shard.name in waiting and shard.primary not in ("", waiting[shard.name].name):
-                del waiting[shard.name]
-    elapsed = time.monotonic() - started
+    writes = {}
+    with ThreadPoolExecutor(len(shards)) as pool:
+        started = signal_all([each for member in old.values() for each in victims_of(member)], signal.SIGKILL)
+        while len(writes) < len(old):
+            for shard in next(watch).shards:
+                if shard.name not in writes and shard.primary not in ("", old[shard.name].name):
+                    writes[shard.name] = pool.submit(first_write, cluster[shard.primary].service)
     watch.cancel()
     in_parallel(lambda member: member.start_host(), old.values())
-    return elapsed * 1000
+    return (max(write.result() for write in writes.values()) - started) * 1000
 
 
 def wait_until_all_in_sync(watcher, replica_count):
