@@ -65,6 +65,8 @@ struct service_peer {
 /* The service confirms a write only once `acks` of these replicas hold it. No other replica counts. */
 struct guard {
     uint32_t acks;
+    uint32_t
+        floor; /* min_replicas_to_write, at most `acks`: with fewer replicas it must take no write at all */
     size_t count;
     struct service_peer replicas[SHARD_MEMBERS_MAX];
 };

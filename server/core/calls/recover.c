@@ -61,7 +61,7 @@ static bool ours_to_do(const struct group *group)
     return lowest(group, &members);
 }
 
-/* The new record keeps the old one's primary and claim, in an epoch above any that a survivor has seen. If
+/* The new record keeps the old one's primary, in an epoch above any that a survivor has seen. If
  * that primary is gone too, an ordinary election follows, under the ordinary rules. */
 static void refound(struct group *group, const struct id_set *voters)
 {
@@ -70,6 +70,10 @@ static void refound(struct group *group, const struct id_set *voters)
     record.stamp = (struct stamp){group->highest_epoch + 1, 1};
     for (size_t i = 0; i < added.count && (!group->shard || record.members.count < SHARD_MEMBERS_MAX); i++)
         id_set_add(&record.members, added.ids[i]);
+    /* The lost voters may have committed a later record, so only the primary can vouch for this one's claim.
+     */
+    if (!group->term.active && !id_set_equal(voters, &record.voters))
+        record.acks = 0;
     record.voters = voters->count > 0 ? *voters : survivors_of(group, &record.members);
     ledger_accept(group, &record);
     if (!group_may_show_record(group))

@@ -120,6 +120,8 @@ static void take_over(struct group *group)
         record.primary = group_self(group);
         record.run_id = group->service.run_id;
         record_move(&record, &group->choosing.report.service.position, false);
+        if (group->service.position.offset == record.position.offset)
+            record_alias(&record, group->service.position.history);
         record.replica_count = record.acks = 0;
         if (group->shard)
             list_replicas(group, &record);
@@ -168,8 +170,11 @@ static void campaign(struct group *group)
 static void run(struct group *group, bool waived)
 {
     struct candidacy *candidacy = &group->candidacy;
-    /* A new epoch unsettles the voters, so it is taken only when a majority is known to be free to vote. */
-    bool could_win = group->term.active || !group_founded(group) || promise_majority_lapsed(group);
+    /* A new epoch unsettles the voters, so it is taken only when a majority is known to be free to vote.
+     * A resignation frees them all, so the first try after one need not wait to hear it. */
+    bool first_try = group_resigned(group) && group->box.voted_epoch <= group->record.stamp.epoch;
+    bool could_win =
+        group->term.active || !group_founded(group) || first_try || promise_majority_lapsed(group);
     if ((!candidacy->epoch || candidacy->tied) && could_win && group_reached(group, candidacy->stand_after))
         stand(group, waived);
     candidacy->waived = waived;

@@ -225,6 +225,7 @@ struct intent {
     member_id upstream;
     uint64_t upstream_run_id;
     uint32_t acks;
+    uint32_t floor;
     struct id_set admitted;
 };
 

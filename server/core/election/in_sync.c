@@ -228,8 +228,8 @@ void in_sync_guard(const struct group *group, struct intent *intent)
     const struct tightening *tightening = &group->term.tightening;
     const struct record *record = &group->record;
     const struct record *next = tightening->active ? &tightening->wanted : record;
-    uint32_t floor = group->shard ? group->shard->min_replicas_to_write : 0;
-    intent->acks = larger(larger(group->committed.acks, record->acks), larger(next->acks, floor));
+    intent->floor = group->shard ? group->shard->min_replicas_to_write : 0;
+    intent->acks = larger(larger(group->committed.acks, record->acks), larger(next->acks, intent->floor));
     for (size_t i = 0; i < record->replica_count; i++) {
         member_id id = record->replicas[i].id;
         if (record_replica(&group->committed, id) && record_replica(next, id))

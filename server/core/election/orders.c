@@ -180,6 +180,8 @@ static void intend(const struct group *group, struct intent *intent)
         intend_choosing(group, intent);
     else
         intend_following(group, intent);
+    if (intent->role == ROLE_REPLICA && !membership_find(group->context->membership, intent->upstream))
+        *intent = (struct intent){.role = ROLE_DETACHED, .run_id = service->run_id};
     if (intent->role == ROLE_REPLICA && intent->epoch == 0)
         intent->epoch = group->record.stamp.epoch;
 }
@@ -188,7 +190,8 @@ static bool same_intent(const struct intent *one, const struct intent *other)
 {
     return one->role == other->role && one->epoch == other->epoch && one->run_id == other->run_id &&
            one->upstream == other->upstream && one->upstream_run_id == other->upstream_run_id &&
-           one->acks == other->acks && id_set_equal(&one->admitted, &other->admitted);
+           one->acks == other->acks && one->floor == other->floor &&
+           id_set_equal(&one->admitted, &other->admitted);
 }
 
 static void describe_peer(const struct group *group, member_id id, struct service_peer *peer)
@@ -213,6 +216,7 @@ static void issue(struct group *group)
                           .epoch = intent->epoch ? intent->epoch : group->committed.stamp.epoch,
                           .run_id = intent->run_id,
                           .guard.acks = intent->acks,
+                          .guard.floor = intent->floor,
                           .lease_expiry = orders->lease_expiry,
                           .watch_closely = orders->watch_closely};
     if (intent->upstream != NOBODY)
@@ -243,7 +247,7 @@ void orders_advance(struct group *group)
         return;
     struct intent intent;
     intent.epoch = intent.run_id = intent.upstream_run_id = intent.upstream = 0;
-    intent.acks = 0;
+    intent.acks = intent.floor = 0;
     intent.admitted.count = 0;
     intend(group, &intent);
 

@@ -135,6 +135,16 @@ static void acknowledge(struct group *group)
     following->acknowledgement_due = false;
 }
 
+/* A voter that missed the record that made it one would never speak. */
+static void rouse_voters(const struct group *group)
+{
+    election_message message = outbox_header(group);
+    outbox_enclose_record(group, &message);
+    for (const struct peer *peer = group->peers; peer < group->peers + group->peer_count; peer++)
+        if (group_now(group) >= peer->lapsed_until)
+            outbox_send(group, peer->id, &message);
+}
+
 static void announce_lapse(struct group *group)
 {
     Hearsay__Bus__V1__Lapse lapse = HEARSAY__BUS__V1__LAPSE__INIT;
@@ -142,6 +152,8 @@ static void announce_lapse(struct group *group)
     message.body_case = HEARSAY__BUS__V1__ELECTION__BODY_LAPSE;
     message.lapse = &lapse;
     outbox_send_all(group, &group->record.members, &message);
+    if (group->following.next_lapse != 0 && group_is_member(group))
+        rouse_voters(group);
     group->following.next_lapse = group_now(group) + group_interval(group);
     group_wake(group, group->following.next_lapse);
 }

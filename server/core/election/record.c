@@ -79,6 +79,12 @@ void record_move(struct record *record, const struct position *position, bool sa
     record->position = *position;
 }
 
+void record_alias(struct record *record, uint64_t history)
+{
+    if (history != record->position.history && !record->position.blank)
+        extend_past(&record->past, history, record->position.offset);
+}
+
 struct position record_at(const struct record *record, uint64_t offset)
 {
     return (struct position){

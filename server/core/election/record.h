@@ -61,6 +61,8 @@ uint32_t record_caught_up_count(const struct record *record);
 uint32_t record_fitting_acks(const struct record *record);
 /* Sets the position. `same_run`: it is where the record's own service has got to. */
 void record_move(struct record *record, const struct position *position, bool same_run);
+/* The service knows the data at the record's position by this history. */
+void record_alias(struct record *record, uint64_t history);
 /* The same data, named in the record's history if it lies in that history's past. */
 struct position record_place(const struct record *record, const struct position *position);
 /* The point at `offset` on the primary's own line. */

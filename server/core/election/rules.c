@@ -123,6 +123,22 @@ void group_member_changed(struct group *group, member_id id)
     group_wake(group, group_now(group));
 }
 
+/* A member that is in no record yet is told nothing unasked while the shard has no primary. */
+static void watch_from_outside(struct group *group)
+{
+    instant_ms again = group_now(group) + group->record.lease_ms / 2;
+    /* Nothing announces that this member has been cut off. */
+    if (outlook_primary(group, group_now(group)) != NOBODY) {
+        group_wake(group, again);
+    } else if (group->shard && group_has_service(group) && group_reached(group, group->next_announcement)) {
+        election_message question = outbox_header(group);
+        outbox_send_all(group, &group->record.members, &question);
+        outbox_send_all(group, &group->record.voters, &question);
+        group->next_announcement = again;
+        group_wake(group, again);
+    }
+}
+
 void group_advance(struct group *group)
 {
     group->due = NEVER;
@@ -139,9 +155,8 @@ void group_advance(struct group *group)
             roster_advance(group);
             report_send(group);
             lease_advance(group);
-        } else if (outlook_primary(group, group_now(group)) != NOBODY) {
-            /* Nothing announces that this member has been cut off. */
-            group_wake(group, group_now(group) + group->record.lease_ms / 2);
+        } else {
+            watch_from_outside(group);
         }
         voter_advance(group);
     }

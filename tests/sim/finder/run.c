@@ -239,6 +239,10 @@ static void lose_minority(struct rig *rig)
     const struct record *record = latest_record(rig, rig->shards[0].name);
     size_t spare_voters = record->voters.count - id_set_majority(&record->voters);
     size_t spare_members = rig->plan.members_per_shard == 2 ? 1 : (rig->plan.members_per_shard - 1) / 2;
+    /* The primary may have been about to drop a replica that has only just come back. */
+    if (record->acks < rig->plan.members_per_shard / 2 ||
+        record_caught_up_count(record) + 1 < rig->plan.members_per_shard)
+        return;
     bool heir = false;
     for (size_t i = 0; i < rig->host_count; i++) {
         size_t host = (primary + i) % rig->host_count;
