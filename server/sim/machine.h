@@ -70,6 +70,11 @@ void network_carry_out(struct world *world, size_t host, const struct effect *ef
 /* Finds who listens for a message that has arrived. False if it is lost. */
 bool network_arrive(struct world *world, struct happening *message);
 
+/* clock.c */
+/* For the machine's deadline. A timer that is already set for sooner stays, and is set again when it fires.
+ */
+void clock_set_timer(struct world *world, size_t host);
+
 /* disk.c */
 void disk_write(struct world *world, size_t host, const struct effect *effect);
 void disk_finish_oldest(struct machine *machine);

@@ -1,9 +1,8 @@
-/* Hosts, their clocks, and the loop that steps their nodes. */
+/* Hosts, and the loop that steps their nodes. */
 #include "core/base/memory.h"
 #include "sim/machine.h"
 
 #include <assert.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -76,50 +75,6 @@ void world_free(struct world *world)
     free(world);
 }
 
-static int64_t clock_us(const struct world *world, const struct machine *machine)
-{
-    return machine->clock_us + (int64_t)((double)(world->now - machine->clock_set_at) * machine->clock_rate);
-}
-
-instant_ms world_clock(const struct world *world, size_t host)
-{
-    return clock_us(world, &world->machines[host]) / WORLD_MS;
-}
-
-world_us world_time_of(const struct world *world, size_t host, instant_ms reading)
-{
-    const struct machine *machine = &world->machines[host];
-    if (reading >= INT64_MAX / (2 * WORLD_MS))
-        return INT64_MAX;
-    double ahead_us = (double)(reading * WORLD_MS - machine->clock_us);
-    return machine->clock_set_at + (world_us)ceil(ahead_us / machine->clock_rate);
-}
-
-/* A timer that is already set for sooner stays, and is set again when it fires. */
-static void set_timer(struct world *world, size_t host)
-{
-    struct machine *machine = &world->machines[host];
-    world_us at = world_time_of(world, host, machine->deadline);
-    if (at <= world->now)
-        at = world->now + 1;
-    if (at >= machine->timer_at)
-        return;
-    machine->timer_at = at;
-    struct happening *timer = agenda_draft(&world->agenda, HAPPENING_TIMER, host, 0);
-    timer->run = machine->run;
-    agenda_add(&world->agenda, at, timer);
-}
-
-void world_set_clock(struct world *world, size_t host, double rate, duration_ms jump_ms)
-{
-    struct machine *machine = &world->machines[host];
-    machine->clock_us = clock_us(world, machine) + jump_ms * WORLD_MS;
-    machine->clock_set_at = world->now;
-    machine->clock_rate = rate;
-    if (machine->node)
-        set_timer(world, host);
-}
-
 static void take_effect(void *context, const struct effect *effect)
 {
     struct world *world = context;
@@ -148,7 +103,7 @@ static void step_host(struct world *world, size_t host, const struct node_event 
         return;
     }
     machine->deadline = node_deadline(node);
-    set_timer(world, host);
+    clock_set_timer(world, host);
     if (world->hooks.stepped)
         world->hooks.stepped(world->hooks.context, host, event);
 }
@@ -180,7 +135,7 @@ static void deliver(struct world *world, struct happening *happening)
     else if (world_clock(world, host) >= world->machines[host].deadline)
         step_host(world, host, &(struct node_event){.kind = EVENT_TIMER});
     else
-        set_timer(world, host);
+        clock_set_timer(world, host);
     discard(world, happening);
 }
 

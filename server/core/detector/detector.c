@@ -139,6 +139,9 @@ void detector_on_refusal(struct membership *membership, struct entry *entry)
     if (!standing_down(entry) && !entry->suspected && watch_check(membership, entry)) {
         begin_chase(membership, entry->watch);
         entry->watch->pings = 1; /* the dial was the first; the next asks the voters */
+        /* Everyone with a link learns of a crash. A few asking the voters is enough, and quicker. */
+        if (!watch_tied(entry, TIE_SUCCESSOR | TIE_ALLY))
+            entry->watch->ping_at += timeout_part(membership, 8);
         suspect(membership, entry);
     }
     inquiry_conclude(membership, entry, false);

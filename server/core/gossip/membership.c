@@ -186,6 +186,7 @@ void membership_receive(struct membership *membership, const struct sender *from
 void membership_link_refused(struct membership *membership, const char *address)
 {
     errands_fail_joins(membership, address, OUTCOME_UNAVAILABLE, "nothing listens there");
+    membership->rounds.greeted_at = 0;
     for (size_t i = 0; i < membership->census.listed_count && !membership->self->stamp.departure; i++) {
         struct entry *entry = membership->census.listed[i];
         if (entry != membership->self && strcmp(entry->member.profile.bus, address) == 0)

@@ -108,7 +108,7 @@ static bool central(const struct membership *membership, const struct contact *c
 /* Members that start together all turn to the seeds and voters, so that they do not form islands. */
 static void greet_contacts(struct membership *membership)
 {
-    const struct rounds *rounds = &membership->rounds;
+    struct rounds *rounds = &membership->rounds;
     bool votes = standing_votes(membership, membership->self);
     const struct contact *chosen = NULL;
     uint64_t seen = 0;
@@ -119,7 +119,9 @@ static void greet_contacts(struct membership *membership)
         else if (central(membership, contact) && rng_below(&membership->step->rng, ++seen) == 0)
             chosen = contact;
     }
-    if (rounds->caught_up || rounds->contact_count <= FEW_CONTACTS)
+    /* A contact that is slow to answer is busy with a crowd, and greeting another would add to it. */
+    if (rounds->caught_up || rounds->contact_count <= FEW_CONTACTS ||
+        !pace(membership, &rounds->greeted_at, timeout_part(membership, 2)))
         return;
     if (chosen)
         greet(membership, chosen);

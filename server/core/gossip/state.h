@@ -56,6 +56,7 @@ struct rounds {
     size_t contact_count;
     struct contact *contacts;
     instant_ms greet_at;
+    instant_ms greeted_at; /* of a lone greeting; 0 once a dial is refused */
     duration_ms greet_gap_ms;
 };
 
