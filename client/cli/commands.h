@@ -5,7 +5,7 @@
 
 typedef int command_function(struct invocation *invocation);
 
-command_function command_init, command_keygen, command_simulate;
+command_function command_init, command_keygen, command_demo, command_simulate;
 command_function command_status;
 command_function command_members, command_join, command_leave, command_forget, command_tag;
 command_function command_shards, command_locate, command_check_write;
