@@ -107,7 +107,7 @@ void managed_configure(struct managed *managed, const struct settings *settings,
     struct settings whole = *settings;
     whole.shard = &own;
     struct driver_limits limits = {in_force->node_timeout_ms, shard->service_timeout_ms,
-                                   shard->min_replicas_max_lag_ms};
+                                   shard->min_replicas_max_lag_ms, shard->min_replicas_to_write};
     struct error error;
     hub_set_problem(managed->hub, "driver", drive(managed, &whole, &limits, &error) ? NULL : error.text);
 }

@@ -21,6 +21,7 @@ struct driver_limits {
     duration_ms node_timeout_ms;
     duration_ms service_timeout_ms;
     duration_ms max_lag_ms; /* 0: no bound */
+    uint32_t min_replicas_to_write;
 };
 
 /* The time between observations when nothing happens. */

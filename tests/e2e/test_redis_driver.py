@@ -19,11 +19,11 @@ QUICK_COPY = {"repl_diskless_sync": "no", "repl_diskless_load": "swapdb", "hz": 
 STOCK_COPY = {"repl_diskless_sync": "yes", "repl_diskless_load": "disabled", "repl_diskless_sync_delay": 5}
 
 
-def start(sandbox, server=Redis, names="a", shard=None, **options):
+def start(sandbox, server=Redis, names="a", shard=None, node_timeout="200ms", **options):
     """Servers, their drivers, and no order yet."""
     service = functools.partial(server, **QUICK_COPY | options)
     shards = {"cache": {"service_timeout": "20s"} | (shard or {})}
-    cluster = Cluster(sandbox, names, service=service, node_timeout="200ms", shards=shards)
+    cluster = Cluster(sandbox, names, service=service, node_timeout=node_timeout, shards=shards)
     cluster.write_config()
     return [Driver(member) for member in cluster.start_services()]
 
@@ -43,6 +43,13 @@ def replicate(primary, *replicas, acks=1):
 def confirmed(driver, key, acks=1, timeout_ms=100):
     batch = driver.service.client.pipeline(transaction=False)
     return batch.set(key, "value").execute_command("WAIT", acks, timeout_ms).execute()[1] >= acks
+
+
+def refuses_writes(driver):
+    try:
+        return not driver.service.client.set("probe", "value")
+    except redis.ResponseError as error:
+        return "NOREPLICAS" in str(error)
 
 
 def full_syncs(driver):
@@ -80,8 +87,7 @@ def test_a_failover_keeps_the_data_and_needs_no_full_copy(sandbox, server):
 
     promoted = b.order(Role.PRIMARY, replicas=[c], acks=1)
     assert (promoted.parent, promoted.fork) == (final.history, final.offset)
-    with pytest.raises(redis.ResponseError, match="NOREPLICAS"):
-        b.service.client.set("key", "other")
+    wait_until(lambda: refuses_writes(b))
     c.order(Role.REPLICA, b)
     c.sees(linked=True, history=promoted.history)
     assert confirmed(b, "later", timeout_ms=0)
@@ -107,6 +113,26 @@ def test_a_switchover_runs_no_held_write(sandbox, server):
     assert not b.service.client.exists("held")
 
 
+@pytest.mark.parametrize("ending", ["attached", "backlog", "floor"])
+def test_a_new_primary_takes_unconfirmed_writes_while_its_replicas_connect(sandbox, ending):
+    shard = {"min_replicas_to_write": int(ending == "floor")}
+    a, b = replicate(*start(sandbox, Redis, "ab", shard, node_timeout="60s"))
+    b.order(Role.DETACHED)
+    a.order(Role.DETACHED)
+    a.order(Role.PRIMARY, replicas=[b], acks=1)
+    wait_until(a.service.info)
+    assert refuses_writes(a) == (ending == "floor")
+    if ending == "attached":
+        assert not confirmed(a, "early")
+        b.order(Role.REPLICA, a)
+        wait_until(
+            lambda: a.service.client.config_get("min-replicas-to-write")["min-replicas-to-write"] == "1"
+        )
+    elif ending == "backlog":
+        a.service.client.set("large", bytes(300_000))
+        wait_until(lambda: refuses_writes(a))
+
+
 def test_a_new_sidecar_resumes_the_writes_that_the_last_one_held(sandbox):
     (a,) = replicate(*start(sandbox), acks=0)
     run_id = a.order(Role.QUIESCED).run_id
@@ -128,8 +154,7 @@ def test_a_donor_is_copied_and_takes_no_write(sandbox, server):
     assert (donor.role, donor.parent, donor.fork) == (Role.DONOR, final.history, final.offset)
     c.order(Role.REPLICA, b)
     wait_until(lambda: c.service.client.exists("missed"))
-    with pytest.raises(redis.ResponseError, match="NOREPLICAS"):
-        b.service.client.set("key", "other")
+    assert refuses_writes(b)
 
 
 @on_both

@@ -84,6 +84,7 @@ static struct replication read_replication(const char *info)
         .replica = info_is(info, "role", "slave"),
         .linked = info_is(info, "master_link_status", "up"),
         .copying = info_number(info, "master_sync_in_progress"),
+        .backlog_size = info_number(info, "repl_backlog_size"),
         .upstream_port = info_number(info, "master_port"),
     };
     const char *host = info_find(info, "master_host");

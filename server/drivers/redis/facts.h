@@ -35,6 +35,7 @@ struct replication {
     uint64_t upstream_port; /* 0 while detached */
     size_t replicas;        /* that are online */
     size_t strangers;       /* those of them that were not allowed to give their port */
+    uint64_t backlog_size;
     struct position position;
     bool lost_data; /* a full copy failed after the old data was dropped */
 };

@@ -82,7 +82,6 @@ void plan_fence(struct plan *plan)
         end_sessions(plan);
         batch_add(plan->batch, "CLIENT", "KILL", "TYPE", "replica");
         plan->notes->deposed = true;
-        plan->notes->adopting_until = 0;
     }
     stay_read_only(plan);
 }
@@ -156,23 +155,45 @@ static void admit_replicas(struct plan *plan)
     users_forbid_acks(plan->batch, plan->facts);
     users_admit(plan->batch, plan->facts, logins, guard->count);
     set(plan, SETTING_SYNC_DELAY, "0");
-    /* Never 0, which would switch min-replicas-to-write off. */
-    int64_t lag_s = (plan->limits->max_lag_ms + 999) / 1000;
-    if (lag_s == 0)
-        set(plan, SETTING_MAX_LAG, UNREACHABLE_NUMBER);
-    else
-        set_number(plan, SETTING_MAX_LAG, lag_s > SHORTEST_LAG_S ? lag_s : SHORTEST_LAG_S);
+    /* A running sidecar drops a silent replica by itself, and within this time. Without one, Redis would
+     * count a half-open link for a minute. */
+    const struct driver_limits *limits = plan->limits;
+    duration_ms lag_ms =
+        limits->max_lag_ms ? limits->max_lag_ms : limits->service_timeout_ms + limits->node_timeout_ms;
+    int64_t lag_s = (lag_ms + 999) / 1000;
+    set_number(plan, SETTING_MAX_LAG, lag_s > SHORTEST_LAG_S ? lag_s : SHORTEST_LAG_S);
 }
 
-/* The replicas of a primary that we adopt must each reconnect as their own user, and min-replicas-to-write
- * would refuse writes in that moment. So it waits for them. WAIT is under the guard from the start. */
-static void notice_adoption(struct plan *plan)
+static void begin_grace(struct plan *plan)
 {
     const struct replication *replication = &plan->facts->replication;
-    bool adopted = !replication->replica && replication->replicas > 0 && !users_on_server(plan->facts);
-    if (!plan->notes->led && adopted)
-        plan->notes->adopting_until = plan->now + plan->limits->node_timeout_ms;
-    plan->notes->led = true;
+    struct notes *notes = plan->notes;
+    bool adopted = !notes->led && replication->replicas > 0 && !users_on_server(plan->facts);
+    if (replication->replica || adopted) {
+        notes->grace = replication->replica ? GRACE_PROMOTED : GRACE_ADOPTED;
+        notes->grace_until = plan->now + plan->limits->node_timeout_ms;
+    }
+    notes->led = true;
+}
+
+static bool grace_is_over(const struct plan *plan)
+{
+    const struct replication *replication = &plan->facts->replication;
+    bool attached = replication->replicas - replication->strangers >= plan->order->guard.acks;
+    /* Many more writes would cost the replicas a full copy. */
+    bool crowded = replication->position.offset - replication->position.fork > replication->backlog_size / 4;
+    return plan->now >= plan->notes->grace_until ||
+           (plan->notes->grace == GRACE_PROMOTED && (attached || crowded));
+}
+
+static void require_replicas(struct plan *plan)
+{
+    uint32_t count = plan->order->guard.acks, floor = plan->limits->min_replicas_to_write;
+    if (plan->notes->grace == GRACE_ADOPTED)
+        count = 0;
+    else if (plan->notes->grace == GRACE_PROMOTED && floor < count)
+        count = floor;
+    set_number(plan, SETTING_MIN_REPLICAS, count);
 }
 
 static void promote(struct plan *plan)
@@ -195,20 +216,21 @@ static bool lead(struct plan *plan)
         !plan->facts->replication.replica && !is_closed(plan->facts) && plan->notes->pause == PAUSE_OFF;
     if (!writable && plan->now >= plan->order->lease_expiry)
         return false;
-    notice_adoption(plan);
-    if (plan->notes->adopting_until)
-        set(plan, SETTING_MIN_REPLICAS, "0");
+    begin_grace(plan);
+    /* Admitting cuts off an adopted primary's replicas; otherwise lowering the count may open the server. */
+    if (plan->notes->grace == GRACE_ADOPTED)
+        require_replicas(plan);
     admit_replicas(plan);
-    if (!plan->notes->adopting_until)
-        set_number(plan, SETTING_MIN_REPLICAS, plan->order->guard.acks);
+    if (plan->notes->grace != GRACE_ADOPTED)
+        require_replicas(plan);
     if (nothing_planned(plan)) {
         promote(plan);
         release_writes(plan);
     }
     bool in_force = nothing_planned(plan);
-    if (in_force && plan->notes->adopting_until && plan->now >= plan->notes->adopting_until) {
-        plan->notes->adopting_until = 0;
-        set_number(plan, SETTING_MIN_REPLICAS, plan->order->guard.acks);
+    if (in_force && plan->notes->grace != GRACE_NONE && grace_is_over(plan)) {
+        plan->notes->grace = GRACE_NONE;
+        require_replicas(plan);
     }
     return in_force;
 }
@@ -269,6 +291,8 @@ bool plan_step(struct plan *plan)
     };
     if (plan->order->role == ROLE_UNTOUCHED)
         return true;
+    if (plan->order->role != ROLE_PRIMARY)
+        plan->notes->grace = GRACE_NONE;
     if (plan->facts->replication.loading)
         return wait_for_load(plan);
     if (!users_on_server(plan->facts))

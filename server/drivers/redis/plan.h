@@ -14,17 +14,26 @@ enum pause {
     PAUSE_ON
 };
 
+/* min-replicas-to-write would refuse writes while the replicas connect, so it waits for them, for at most a
+ * node_timeout. WAIT, which alone confirms a write, is under the guard from the start. */
+enum grace {
+    GRACE_NONE,
+    GRACE_ADOPTED, /* each replica must reconnect as its own user */
+    GRACE_PROMOTED
+};
+
 /* What we did to one run of the server that it cannot be asked about. Starts zeroed. */
 struct notes {
     enum pause pause;
     instant_ms paused_at;
-    bool promoting;            /* a promotion was sent after the facts were read */
-    bool deposed;              /* it was fenced as a primary, and has followed nobody since */
-    bool led;                  /* it has been ordered to lead */
-    instant_ms adopting_until; /* or 0 */
-    uint64_t followed;         /* the serial for which it last began to follow */
-    struct saves saves;        /* that have been dealt with */
-    bool unsaving;             /* the next that the facts show are our own */
+    bool promoting; /* a promotion was sent after the facts were read */
+    bool deposed;   /* it was fenced as a primary, and has followed nobody since */
+    bool led;       /* it has been ordered to lead */
+    enum grace grace;
+    instant_ms grace_until;
+    uint64_t followed;  /* the serial for which it last began to follow */
+    struct saves saves; /* that have been dealt with */
+    bool unsaving;      /* the next that the facts show are our own */
 };
 
 struct plan {

@@ -121,7 +121,8 @@ static void look_again_soon(struct redis *redis)
     duration_ms delay_ms = NEVER;
     if (replication->loading)
         delay_ms = LOADING_LOOK_MS;
-    else if (redis->order.watch_closely)
+    else if (redis->order.watch_closely || (redis->notes.grace == GRACE_PROMOTED &&
+                                            redis->order.role == ROLE_PRIMARY && order_applies(redis)))
         delay_ms = 1;
     else if (redis->order.role == ROLE_REPLICA && !replication->linked &&
              redis->link_wait_ms < driver_interval_ms(&redis->limits))

@@ -78,7 +78,8 @@ static void on_end(struct bufferevent *input, short what, void *context)
 static void serve(struct event_base *loop, struct driver *driver, const struct settings *settings)
 {
     struct driver_limits limits = {.node_timeout_ms = settings->config.node_timeout_ms,
-                                   .service_timeout_ms = settings->shard->config.service_timeout_ms};
+                                   .service_timeout_ms = settings->shard->config.service_timeout_ms,
+                                   .min_replicas_to_write = settings->shard->config.min_replicas_to_write};
     driver->operations->configure(driver, settings, &limits);
     struct bufferevent *input = bufferevent_socket_new(loop, STDIN_FILENO, 0);
     bufferevent_setcb(input, on_input, NULL, on_end, driver);

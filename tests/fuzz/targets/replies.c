@@ -44,7 +44,7 @@ static void plan_each_role(const struct facts *facts)
     for (enum role role = ROLE_DETACHED; role <= ROLE_PRIMARY; role++) {
         struct plan plan = {.order = &(struct order){1, role, 1, peer, {1, 1, {peer}}, 1, NEVER, false},
                             .facts = facts,
-                            .limits = &(struct driver_limits){1000, 5000, 0},
+                            .limits = &(struct driver_limits){1000, 5000, 0, 0},
                             .self = 1,
                             .secret = "secret",
                             .now = 1,
