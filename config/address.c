@@ -16,7 +16,7 @@ static bool only(const char *text, const char *allowed)
 /* Rewrites it in its shortest form, so that equal addresses are equal text. A %scope keeps its case. */
 static bool tidy_ipv6(char *host, size_t size)
 {
-    char scope[NAME_SIZE];
+    char scope[NAME_SIZE] = "";
     char *end = strchrnul(host, '%');
     text_copy(scope, sizeof scope, end);
     *end = '\0';

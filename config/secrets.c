@@ -36,7 +36,8 @@ static bool open_file(struct secret_file *file, const char *path, struct error *
         return error_wrap(error, "cannot read %s", path);
     if (strlen(file->text) != file->size) {
         close_file(file);
-        return error_set(error, "%s is binary or UTF-16; save it as UTF-8", path);
+        error_set(error, "%s is binary or UTF-16; save it as UTF-8", path);
+        return false;
     }
     file->rest = file->text;
     return true;

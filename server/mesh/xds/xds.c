@@ -106,13 +106,13 @@ static uint64_t digest_of(const struct xds *xds, enum resource_kind kind, const 
            2 * addresses_version(xds->addresses);
 }
 
-static void send_response(struct stream *stream, discovery_response *response)
+static void send_response(struct stream *stream, discovery_response response)
 {
     char serial[24];
     text_format(serial, sizeof serial, "%" PRIu64, ++stream->responses);
-    response->version_info = serial;
-    response->nonce = serial;
-    rpc_send(stream->call, &response->base);
+    response.version_info = serial;
+    response.nonce = serial;
+    rpc_send(stream->call, &response.base);
     stream->xds->responses->count++;
 }
 
@@ -146,7 +146,7 @@ static void send_changes(struct stream *stream, enum resource_kind kind)
             add_resource(xds, &response, type, wanted->name);
         wanted->sent = digest;
     }
-    send_response(stream, &response);
+    send_response(stream, response);
     arena_reset(&xds->arena);
 }
 
@@ -257,7 +257,7 @@ static void receive(void *context, struct rpc_call *call, const void *message)
     discovery_response none = ENVOY__SERVICE__DISCOVERY__V3__DISCOVERY_RESPONSE__INIT;
     none.type_url = request->type_url;
     if (!request->response_nonce[0])
-        send_response(stream, &none);
+        send_response(stream, none);
 }
 
 struct xds *xds_new(struct event_base *loop, struct rpc_server *server, struct hub *hub,
