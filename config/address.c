@@ -10,7 +10,7 @@
 
 static bool only(const char *text, const char *allowed)
 {
-    return text[0] && text[strspn(text, allowed)] == '\0';
+    return text[0] && strspn(text, allowed) == strlen(text);
 }
 
 /* Rewrites it in its shortest form, so that equal addresses are equal text. A %scope keeps its case. */
@@ -70,7 +70,7 @@ void address_format(char out[ADDRESS_SIZE], const struct host_port *address)
 
 bool address_is_local(const char *text)
 {
-    struct host_port address;
+    struct host_port address = {0};
     struct error ignored;
     if (strncmp(text, "unix:", 5) == 0)
         return true;

@@ -1,10 +1,12 @@
 """xDS and gRPC health, message by message."""
 
+import socket
+
 import grpc
 import pytest
 
 from harness import Cluster, wait_until
-from harness.mesh import Discovery, endpoints
+from harness.mesh import Discovery, endpoints, split
 
 ENDPOINTS = "ClusterLoadAssignment"
 SERVING, NOT_SERVING, SERVICE_UNKNOWN = 1, 2, 3
@@ -104,3 +106,23 @@ def test_a_bad_request_ends_that_stream_alone(sandbox, cluster, kind, count):
     assert bad.call.code() == grpc.StatusCode.INVALID_ARGUMENT
     good.ask("Cluster", "cache")
     assert len(good.next("Cluster")[1]) == 1
+
+
+def test_a_member_stops_cleanly_with_clients_on_every_interface(sandbox):
+    cluster = Cluster(sandbox, "a").listen("http", "sentinel")
+    member = cluster["a"]
+    member.entry["service"] = f"localhost:{member.service.port}"
+    cluster.start()
+    stream = Discovery(sandbox, member)
+    stream.ask(ENDPOINTS, "cache")
+    while member.service.address not in endpoints(stream.next(ENDPOINTS)[1][0]):
+        pass
+    watch = member.rpc["/grpc.health.v1.Health/Watch"]()
+    assert next(watch).status == SERVING
+    for key, request in [("http", b"GET /healthz HTTP/1.1\r\n\r\n"), ("sentinel", b"PSUBSCRIBE *\r\n")]:
+        connection = socket.create_connection(split(member.entry[key]), 30)
+        sandbox.defer(connection.close)
+        connection.sendall(request)
+        assert connection.recv(100)
+    member.stop()
+    assert stream.call.code() == watch.code() == grpc.StatusCode.UNAVAILABLE
