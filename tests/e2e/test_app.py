@@ -116,15 +116,19 @@ def test_two_workers_never_both_believe_that_they_lead(sandbox):
         repair = fault(leader)
         workers.leader(not_on=leader)
         repair()
-
-    # The old worker still has a lease when a new sidecar and a new worker start on its host.
-    leader = workers.leader()
-    leader.kill()
-    workers.of[leader].freeze()
-    leader.start()
-    workers.start(leader)
-    workers.leader()
     assert workers.check_one_leader_at_a_time() > len(faults)
+
+
+def test_a_new_sidecar_and_a_new_run_do_not_cut_the_old_runs_lease_short(sandbox):
+    workers = Workers(sandbox, node_timeout="1500ms")
+    old = workers.leader()
+    wait_until(lambda: len(old.sees().in_sync) == 2)
+    workers.of[old].freeze()
+    old.kill()
+    old.start()
+    workers.start(old)
+    workers.leader()
+    assert workers.check_one_leader_at_a_time() >= 2
 
 
 class Application:

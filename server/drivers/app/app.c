@@ -102,8 +102,6 @@ static void judge(struct app *app, const struct app_report *report, enum role ro
     if (app->holder == seen->run_id &&
         (seen->state == SERVICE_DOWN || (confirms && stops_writes(assignment->role))))
         app->leased_until = 0;
-    if (seen->state == SERVICE_DOWN && others_may_lead(app))
-        seen->state = SERVICE_UNREACHABLE;
 
     if (confirms && assignment->role != ROLE_UNTOUCHED)
         seen->role = assignment->role;
@@ -188,6 +186,12 @@ static void publish(void *context)
 {
     struct app *app = context;
     struct observation copy = app->observation;
+    /* The core takes a new run as proof that the old one has ended, which here only its lease can be. */
+    if (others_may_lead(app)) {
+        report_missing(&copy, app->holder ? SERVICE_UNREACHABLE : SERVICE_UNKNOWN, "");
+        copy.run_id = app->holder;
+        task_at(app->news, app->leased_until);
+    }
     bool absent = copy.state == SERVICE_UNREACHABLE || copy.state == SERVICE_DOWN;
     if (absent && app->order.role == ROLE_DETACHED && order_applies(app)) {
         if (clock_now() >= app->leased_until) {

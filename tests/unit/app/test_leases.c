@@ -160,7 +160,7 @@ START_TEST(a_closed_stream_is_fenced_when_its_lease_has_run_out)
 }
 
 /* Once with a lease from this sidecar outstanding, and once just after a restart. */
-START_TEST(a_new_run_neither_leads_nor_fences_while_an_old_one_may_lead)
+START_TEST(a_new_run_counts_for_nothing_while_an_old_one_may_lead)
 {
     start(LONG_MS);
     struct application one = application("one"), two = application("two");
@@ -169,7 +169,10 @@ START_TEST(a_new_run_neither_leads_nor_fences_while_an_old_one_may_lead)
         ck_assert_int_eq(report(&two), APP_OCCUPIED);
         close_stream(&one);
     }
+    uint64_t old_run = seen.run_id;
     ck_assert_int_eq(report(&two), APP_ACCEPTED);
+    ck_assert_uint_eq(seen.run_id, old_run);
+    ck_assert_int_ne(seen.state, SERVICE_UP);
     give(ROLE_DETACHED, 0);
     carry_out(&two);
     ck_assert_uint_eq(seen.obeyed, 0);
@@ -177,7 +180,7 @@ START_TEST(a_new_run_neither_leads_nor_fences_while_an_old_one_may_lead)
     ck_assert_int_eq(two.assignment.own_lease_end_ms, 0);
     two.report.service.state = SERVICE_DOWN;
     report(&two);
-    ck_assert_int_eq(seen.state, SERVICE_UNREACHABLE);
+    ck_assert_int_ne(seen.state, SERVICE_DOWN);
     stop();
 }
 
@@ -222,7 +225,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_lapsed_order_grants_nothing);
     tcase_add_test(tests, only_the_holders_word_fences_early);
     tcase_add_test(tests, a_closed_stream_is_fenced_when_its_lease_has_run_out);
-    tcase_add_loop_test(tests, a_new_run_neither_leads_nor_fences_while_an_old_one_may_lead, 0, 2);
+    tcase_add_loop_test(tests, a_new_run_counts_for_nothing_while_an_old_one_may_lead, 0, 2);
     tcase_add_test(tests, a_leaders_last_word_frees_its_successor);
     tcase_add_test(tests, a_report_that_cannot_be_trusted_is_refused);
     Suite *suite = suite_create("app");
