@@ -147,6 +147,33 @@ def test_a_restart_keeps_the_command_line_and_a_configuration_outside_pgdata(san
     assert server.ask("SHOW cluster_name") == "two words"
 
 
+def test_a_clone_uses_the_configuration_that_config_file_names(sandbox):
+    cluster = postgres_cluster(sandbox, "ab", seeded="a")
+    outside = cluster["b"].service.directory / "outside.conf"
+    shutil.copy(cluster["a"].service.pgdata / "postgresql.conf", outside)
+    outside.chmod(0o644)
+    with open(outside, "a") as conf:
+        conf.write(
+            f"port = {cluster['b'].service.port}\nhba_file = '{cluster['a'].service.pgdata}/pg_hba.conf'\n"
+        )
+    cluster["b"].entry["config_file"] = str(outside)
+    a, b = start_drivers(cluster)
+    a.sees(state=State.UP)
+    b.sees(state=State.UP)
+    lead(a, b)
+    assert b.service.ask("SHOW config_file") == str(outside)
+
+
+def test_a_rewind_that_was_cut_short_is_never_started(sandbox):
+    cluster = postgres_cluster(sandbox, "a")
+    cluster["a"].service.start = lambda: None
+    run_as_owner("touch", f"{cluster['a'].entry['data_dir']}/postgres.rewinding")
+    (a,) = start_drivers(cluster)
+    a.sees(state=State.DOWN)
+    assert "pg_rewind was cut short" in a.order(Role.DETACHED).problem
+    assert not a.service.process.running
+
+
 def test_a_server_that_cannot_start_says_why(sandbox):
     (a,) = drivers(sandbox, "a")
     a.service.configure(shared_buffers="plenty")

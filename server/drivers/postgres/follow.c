@@ -11,7 +11,8 @@ enum {
     VET_LATEST_MS = 2000,
     LINK_PATIENCE_MS = 250, /* for a receiver that has just been asked to connect */
     SLOW_LINK_MS = 1000,
-    REBUILD_INTERVAL_MS = 2000,
+    REBUILD_SOONEST_MS = 2000,
+    REBUILD_LATEST_MS = 5 * 60 * 1000,
 };
 
 void keeper_detach(struct keeper *keeper, enum role role)
@@ -79,8 +80,9 @@ static void rebuild(struct keeper *keeper, bool (*how)(struct keeper *, struct e
         return;
     following->rebuild_problem.text[0] = '\0';
     following->vetted = how(keeper, &following->rebuild_problem);
-    /* What failed after long work is retried seldom, so that it does not wear the primary down. */
-    following->rebuild_due = clock_now() + REBUILD_INTERVAL_MS + (clock_now() - following->unlinked_since);
+    /* What keeps failing is retried ever more seldom, so that it does not wear the primary down. */
+    duration_ms pause = REBUILD_SOONEST_MS + (clock_now() - following->unlinked_since);
+    following->rebuild_due = clock_now() + (pause < REBUILD_LATEST_MS ? pause : REBUILD_LATEST_MS);
     if (following->vetted)
         following->unlinked_since = following->rebuild_due = 0;
 }

@@ -106,8 +106,9 @@ bool postmaster_find(struct postmaster *postmaster, const char *pgdata)
 
 /* postmaster.opts is the program and then each argument in double quotes, with nothing escaped. Its data
  * directory is dropped: the path may be relative, or that of the directory which this one was copied from. */
-static size_t add_last_options(const char **arguments, size_t count, char *text)
+static size_t add_last_options(const char **arguments, size_t count, char *text, const char *but)
 {
+    const char *previous = "";
     for (char *at = strstr(text, " \""); at && count < ARGUMENTS_MAX;) {
         char *argument = at + 2;
         char *end = strstr(argument, "\" \"");
@@ -115,10 +116,9 @@ static size_t add_last_options(const char **arguments, size_t count, char *text)
         end = end ? end : strrchr(argument, '"');
         if (end)
             *end = '\0';
-        if (strcmp(arguments[count - 1], "-D") == 0)
-            count--;
-        else if (strncmp(argument, "-D", 2) != 0 || !argument[2])
+        if (strncmp(argument, "-D", 2) != 0 && strcmp(previous, "-D") != 0 && strcmp(argument, but) != 0)
             arguments[count++] = argument;
+        previous = argument;
     }
     return count;
 }
@@ -157,11 +157,11 @@ bool postmaster_start(struct postmaster *postmaster, const struct options *optio
     if (mode == START_ALONE)
         arguments[count++] = "--single";
     char *last = file_text(options->pgdata, "postmaster.opts");
-    if (last)
-        count = add_last_options(arguments, count, last);
     struct path config;
     text_format(config.text, PATH_SIZE, "--config-file=%s", options->config_file);
-    if (*options->config_file && strcmp(arguments[count - 1], config.text) != 0)
+    if (last)
+        count = add_last_options(arguments, count, last, config.text);
+    if (*options->config_file)
         arguments[count++] = config.text;
     arguments[count++] = "-D";
     arguments[count++] = options->pgdata;

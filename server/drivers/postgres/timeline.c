@@ -48,7 +48,8 @@ bool lineage_parse(struct lineage *lineage, uint32_t number, const char *text)
     for (const char *at = text; *at; at++)
         lines += *at == '\n';
     lineage_fini(lineage);
-    *lineage = (struct lineage){1, memory_new(lines + 1, sizeof(struct timeline))};
+    lineage->timelines = memory_new(lines + 1, sizeof(struct timeline));
+    lineage->count = 1;
     char *copy = memory_copy_text(text);
     bool valid = true;
     for (char *rest = copy; valid && rest;)
@@ -111,7 +112,8 @@ bool lineage_find(struct lineage *lineage, const char *pgdata, uint64_t offset, 
 void lineage_fini(struct lineage *lineage)
 {
     free(lineage->timelines);
-    *lineage = (struct lineage){0};
+    lineage->timelines = NULL;
+    lineage->count = 0;
 }
 
 /* Without the epoch, which a copy of the file that came through the WAL archive may lack. */
