@@ -35,14 +35,14 @@ def rounds(bench):
 @comparison
 def phi(bench):
     """False alarms under drifting latency: phi, and a timeout that detects a freeze no sooner."""
-    options = {"members": 20, "drift": "250ms", "idle": bench.pick("16m", "60m"), "trials": 120}
+    options = {"members": 12, "drift": "450ms", "idle": bench.pick("16m", "48m"), "trials": 120}
     accrual = simulate(detector="phi", **options)
     detection_ms = accrual["freeze"]["meanMs"]
-    for timeout_ms in range(500, 5000, 25):
-        fixed = simulate(timeout=f"{timeout_ms}ms", **{**options, "idle": "1s"})
+    for timeout_ms in range(800, 5000, 50):
+        fixed = simulate(timeout=f"{timeout_ms}ms", **options)
         if fixed["freeze"]["meanMs"] >= detection_ms:
             break
-    fixed = simulate(timeout=f"{timeout_ms}ms", **options)
+    assert fixed["falseAlarms"]["pfail"], "the drift is too mild to tell the detectors apart"
     note = f"phi detects in {detection_ms:.0f} ms, a timeout of {timeout_ms} ms in {fixed['freeze']['meanMs']:.0f}"
     row = bench.row("False PFAILs of phi when latency drifts", "alarms", note=note)
     row.add(HEARSAY, [accrual["falseAlarms"]["pfail"]])
