@@ -29,12 +29,14 @@ def sentinels_of(system):
 
 
 def outages_ms(system, fault):
-    """By client. They all write at once, every 5 ms, and the Sentinel clients keep their defaults."""
+    """By client. They all write at once, every 5 ms."""
     old = system.primary()
     servers = [machine.service for machine in [old, *system.replicas()]]
     writers = {
         "redis-py": RedisPyWriter(system.sandbox, sentinels_of(system), servers),
         "ioredis": IoredisWriter(system.sandbox, sentinels_of(system), servers),
+        # By default it sleeps for longer than a failover takes before it reconnects.
+        "ioredis, 10 ms retry": IoredisWriter(system.sandbox, sentinels_of(system), servers, retryMs=10),
     }
     if isinstance(system, Cluster):
         writers["HAProxy"] = HAProxyWriter(system)
@@ -62,7 +64,7 @@ def clients(bench):
 
     for event, fault in FAULTS.items():
         bench.progress(event)
-        ours = [trial(start_hearsay, fault) for _ in range(bench.pick(2, 7))]
+        ours = [trial(start_hearsay, fault) for _ in range(bench.pick(2, 5))]
         theirs = in_parallel(lambda fault: trial(start_sentinel, fault), [fault] * bench.pick(2, 5))
         for client in ours[0]:
             row = bench.row(f"Outage of a {event} through {client}", "ms")
