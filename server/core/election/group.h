@@ -157,7 +157,7 @@ struct choosing {
     instant_ms since;
     duration_ms detect_ms;
     struct report report;
-    bool on_line; /* the report's position is one that the record's primary passed through */
+    bool on_line; /* the primary passed through the report's position, in a history that no record names */
     instant_ms next_report;
 
     size_t donations;

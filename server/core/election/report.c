@@ -100,7 +100,9 @@ static void update_position(struct group *group, struct report *report)
         return;
     if (!report->detached && orders_obeyed(group, ROLE_DETACHED)) {
         report->detached = true;
-        group->choosing.on_line = !live->blank && orders_history_followed(group);
+        struct position placed = record_place(&group->record, live);
+        group->choosing.on_line =
+            orders_history_followed(group) && !position_related(&placed, &group->record.position);
         group_store_lazily(group);
         group_journal(group, JOURNAL_DETACHED, group_self(group), "%s is detached from %s at offset %" PRIu64,
                       group_member_name(group, group_self(group)), group->name, live->offset);

@@ -5,6 +5,7 @@
 #include "core/election/ledger.h"
 #include "core/election/orders.h"
 #include "core/election/outbox.h"
+#include "core/election/position.h"
 #include "core/election/summary.h"
 
 #include <inttypes.h>
@@ -168,7 +169,8 @@ static void resign(struct group *group, bool exited)
         resignation.has_final_position = !exited && group->service.state == SERVICE_UP;
         resignation.final_position = group->service.position;
     }
-    if (resignation.has_final_position && !resignation.final_position.blank && orders_history_followed(group))
+    if (resignation.has_final_position && orders_history_followed(group) &&
+        !position_related(&resignation.final_position, &group->record.position))
         resignation.final_position = record_at(&group->record, resignation.final_position.offset);
     ledger_resignation(group, &resignation);
     group->next_announcement = 0;

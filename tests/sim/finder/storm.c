@@ -100,8 +100,8 @@ static void ambush(void *context, size_t host, const struct journal_entry *entry
 {
     struct storm *storm = context;
     struct rig *rig = storm->rig;
-    if (storm->over || !entry->shard[0] || entry->kind == JOURNAL_PRIMARY_CHANGED ||
-        !rng_chance(rig->rng, storm->ambush))
+    if (storm->over || (!entry->shard[0] && entry->kind != JOURNAL_CONFIG_CHANGED) ||
+        entry->kind == JOURNAL_PRIMARY_CHANGED || !rng_chance(rig->rng, storm->ambush))
         return;
     world_us delay = rng_between(rig->rng, 0, (world_us)20000 >> rng_below(rig->rng, 10));
     world_after(rig->world, delay, strike_host, storm, rng_chance(rig->rng, 0.6) ? host : pick_host(rig));

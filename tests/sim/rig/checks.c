@@ -4,6 +4,7 @@
 #include "server.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static struct rig_shard *shard_of(const struct rig *rig, size_t host)
 {
@@ -33,6 +34,31 @@ void check_order(struct rig *rig, size_t host, const struct order *order)
     world_us until = world_time_of(rig->world, host, order->lease_expiry);
     if (until > rig->hosts[host].lease_until)
         rig->hosts[host].lease_until = until;
+}
+
+/* Two votes in one epoch can give it two winners. A request for votes is a vote for the candidate itself. */
+void check_vote(struct rig *rig, size_t host, member_id to, const bus_message *message)
+{
+    const Hearsay__Bus__V1__Election *election = message->election;
+    if (message->body_case != HEARSAY__BUS__V1__MESSAGE__BODY_ELECTION ||
+        strcmp(election->group, rig->shards[0].name) != 0)
+        return;
+    struct rig_host *voter = &rig->hosts[host];
+    member_id self = world_id(rig->world, host);
+    bool stands = election->body_case == HEARSAY__BUS__V1__ELECTION__BODY_VOTE_REQUEST;
+    if (!stands && (election->body_case != HEARSAY__BUS__V1__ELECTION__BODY_VOTE ||
+                    election->vote->refusal != REFUSAL_NONE))
+        return;
+    uint64_t epoch = stands ? election->vote_request->epoch : election->vote->epoch;
+    member_id candidate = stands ? self : to;
+    if (voter->voter == self &&
+        (epoch < voter->voted_epoch || (epoch == voter->voted_epoch && candidate != voter->voted_for)))
+        rig_violation(rig, host,
+                      "promise 1: it votes in epoch %" PRIu64 ", after a vote for another in epoch %" PRIu64,
+                      epoch, voter->voted_epoch);
+    voter->voter = self;
+    voter->voted_epoch = epoch;
+    voter->voted_for = candidate;
 }
 
 void check_resignation(struct rig *rig, size_t host, bool switchover)

@@ -5,6 +5,7 @@
 
 /* 1. At most one member holds a shard's lease at any instant, and epochs only grow. */
 void check_order(struct rig *rig, size_t host, const struct order *order);
+void check_vote(struct rig *rig, size_t host, member_id to, const bus_message *message);
 void check_resignation(struct rig *rig, size_t host, bool switchover);
 void check_view(struct rig *rig, size_t host, const char *shard);
 

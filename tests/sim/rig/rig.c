@@ -135,6 +135,8 @@ static void take_effect(void *context, size_t index, const struct effect *effect
     if (host->crash_countdown && --host->crash_countdown == 0) {
         rig_trace(rig, index, "FAULT sidecar crashes between two effects");
         world_crash(rig->world, index);
+    } else if (effect->kind == EFFECT_SEND) {
+        check_vote(rig, index, effect->send.to, effect->send.message);
     } else if (effect->kind == EFFECT_ORDER) {
         take_order(rig, index, effect->order);
     } else if (effect->kind == EFFECT_OUTCOME) {

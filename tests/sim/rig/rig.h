@@ -81,6 +81,9 @@ struct rig_host {
     world_us running_since;
     uint64_t shown_epoch;
     bool view_changed;
+    member_id voter; /* the ID under which it last voted in the first shard */
+    uint64_t voted_epoch;
+    member_id voted_for;
 };
 
 struct rig_shard {
