@@ -7,6 +7,8 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
+
 from bench import HEARSAY, comparison
 from bench.contenders import TIMEOUT_MS, hearsay
 from bench.trials import on_fresh_systems
@@ -88,26 +90,28 @@ def recovery_ms(cluster, watcher, shards, victims_of):
                 if shard.name not in writes and shard.primary not in ("", old[shard.name].name):
                     writes[shard.name] = pool.submit(first_write, cluster[shard.primary].service)
     watch.cancel()
-    in_parallel(lambda member: member.start_host(), old.values())
+    for member in old.values():
+        member.start_host()
     return (max(write.result() for write in writes.values()) - started) * 1000
 
 
-def wait_until_all_in_sync(watcher, replica_count):
-    """Asks one member, since asking each of 150 would take longer than the failovers do."""
+def wait_until_all_in_sync(watcher):
+    """Asks one member, since asking each of a hundred would take longer than the failovers do."""
 
     def in_sync():
         shards = watcher.rpc.ListShards().shards
-        return all(
-            shard.phase == api.PHASE_STABLE and len(shard.in_sync) == replica_count for shard in shards
-        )
+        return all(shard.phase == api.PHASE_STABLE and shard.in_sync for shard in shards)
 
-    watcher.process.wait_for(in_sync, "every shard in sync", timeout=120, interval=0.2)
+    watcher.process.wait_for(in_sync, "every shard in sync", timeout=120, interval=0.2, ignore=grpc.RpcError)
+    # Gossip and replication settle.
+    time.sleep(1.5)
 
 
 @comparison
 def many_shards(bench):
-    """One primary of 50 dies, and then 20 at once. Each shard has three members; three others vote."""
-    count, lost = bench.pick((10, 4), (50, 20))
+    """One primary of 50 dies, and then 20 at once. Each has one replica; three other members vote."""
+    count = bench.setting("shards", 10, 50)
+    lost = count * 2 // 5
     kinds = {"servers": lambda member: [member.service.process], "hosts": lambda member: member.processes}
     with Sandbox() as sandbox:
         cluster = Cluster(
@@ -115,14 +119,18 @@ def many_shards(bench):
         )
         shards = [f"s{number}" for number in range(count)]
         for shard in shards:
-            for letter in "abc":
+            for letter in "ab":
                 cluster.add(shard + letter, shard)
-        cluster.start(wait=False)
+        cluster.write_config()
+        # One at a time, since they share a machine that a real cluster would not.
+        for member in cluster:
+            member.start_host()
+        bench.progress(f"started {len(cluster.members)} members")
         for kind, victims_of in kinds.items():
             row = bench.row(f"Recovery of Redis shards whose primary {kind} die, of {count}", "ms")
             for _ in range(bench.pick(1, 3)):
                 for size in (1, lost):
-                    wait_until_all_in_sync(cluster["u"], 2)
+                    wait_until_all_in_sync(cluster["u"])
                     elapsed = recovery_ms(cluster, cluster["u"], random.sample(shards, size), victims_of)
                     row.add(f"{HEARSAY}, {size} at once", elapsed)
             row.target(at_most=3 * row.median(f"{HEARSAY}, 1 at once"), of=f"{HEARSAY}, {lost} at once")
