@@ -110,7 +110,7 @@ def test_all_hosts_lose_power(sandbox):
 
 
 def test_a_paused_shard_lets_the_operator_restart_its_primary(sandbox):
-    cluster = postgres_cluster(sandbox).start()
+    cluster = postgres_cluster(sandbox, options={"wal_retrieve_retry_interval": "100ms"}).start()
     primary = cluster.primary()
     primary.hearsay("pause", "db")
     wait_until(lambda: not (primary.service.pgdata / "standby.signal").exists())
