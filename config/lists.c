@@ -29,9 +29,9 @@ static bool take_voter(struct reader *reader, const struct key *key, const struc
         return reject(reader, key, item, word, "is not allowed: %s", error.text);
     if (name_list_has(voters, word))
         return reject(reader, key, item, word, "is listed twice; keep one");
-    if (voters->count == VOTERS_MAX)
+    if (voters->count == LISTED_VOTERS_MAX)
         return reject(reader, key, item, word, "is beyond the limit of %d voters; 3 or 5 suffice",
-                      VOTERS_MAX);
+                      LISTED_VOTERS_MAX);
     name_list_add(voters, word);
     return true;
 }

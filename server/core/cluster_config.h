@@ -20,6 +20,7 @@ enum {
     PHI_THRESHOLD_MIN = 1,
     PHI_THRESHOLD_MAX = 100,
     GOSSIP_FANOUT_MAX = 16,
+    LISTED_VOTERS_MAX = VOTERS_MAX - 1, /* a voter is added before the one that it replaces is removed */
 };
 
 enum detector_kind {

@@ -87,8 +87,8 @@ static unsigned enum_of(unsigned given)
 
 static bool decode_voters(struct name_list *list, char *const *names, size_t count, struct error *error)
 {
-    if (count > VOTERS_MAX)
-        return error_set(error, "there are %zu voters, and the limit is %d", count, VOTERS_MAX);
+    if (count > LISTED_VOTERS_MAX)
+        return error_set(error, "there are %zu voters, and the limit is %d", count, LISTED_VOTERS_MAX);
     for (size_t i = 0; i < count; i++) {
         if (!name_check(names[i], error))
             return error_wrap(error, "voters[%zu]", i);

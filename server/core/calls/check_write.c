@@ -39,9 +39,10 @@ static uint32_t count_replicas(const struct group *group, duration_ms lag_ms)
 static enum write_verdict judge(const struct elections *elections, const struct group *group, char *text,
                                 size_t size)
 {
-    uint32_t needed = group->orders.intent.acks;
+    uint32_t floor = group->shard->min_replicas_to_write;
+    uint32_t needed = group->committed.acks > floor ? group->committed.acks : floor;
     duration_ms max_lag_ms = group->shard->min_replicas_max_lag_ms;
-    if (!lease_held(group) || !group->term.serving) {
+    if (!lease_held(group) || !group->term.serving || group->service.run_id != group->record.run_id) {
         text_format(text, size, "%s does not hold the lease on %s",
                     group_member_name(group, group_self(group)), group->name);
         return WRITE_NO_LEASE;

@@ -5,15 +5,14 @@
 #include "core/election/outbox.h"
 #include "core/election/promise.h"
 
-/* Gossip cannot confirm a failure without a majority, so this member's own hearing counts first. */
+/* Only those that neither gossip nor the group has heard from lately are given up. */
 static struct id_set survivors_of(const struct group *group, const struct id_set *set)
 {
     struct id_set survivors = {0};
     for (size_t i = 0; i < set->count; i++) {
         const struct peer *peer = group_peer(group, set->ids[i]);
-        bool heard = peer && (group->term.active || group_is_member(group))
-                         ? group_now(group) - peer->heard_at < 2 * group->record.lease_ms
-                         : group_member_available(group, set->ids[i]);
+        bool heard = group_member_available(group, set->ids[i]) ||
+                     (peer && group_now(group) - peer->heard_at < 2 * group->record.lease_ms);
         if (heard && !membership_departed(group->context->membership, set->ids[i]))
             id_set_add(&survivors, set->ids[i]);
     }

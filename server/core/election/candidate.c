@@ -129,7 +129,7 @@ static void take_over(struct group *group)
     if (group_is_config(group))
         config_group_take_over(group);
     summary_won(group);
-    bool risky = group->shard && group_founded(group) && !group->term.active && !group->service.stateless &&
+    bool risky = group->shard && group_founded(group) && !group->term.active && !group_stateless(group) &&
                  !evidence_suffices(group, &record.position);
     ledger_accept(group, &record);
     group_journal(group, JOURNAL_ELECTED, group_self(group), "%s won epoch %" PRIu64 " of %s%s",

@@ -150,7 +150,7 @@ static void explain(const struct group *group, struct choice *choice)
     const char *primary = group_member_name(group, group->record.primary);
     text_format(text, size, "%s has no primary: ", group->name);
     if (proved_holder(group) != NOBODY) {
-        text_append(text, size, "%s has the data and priority 0, and no other member can stand",
+        text_append(text, size, "%s has the data and priority 0, and no other member has copied it yet",
                     group_member_name(group, best));
     } else if (group->record.acks == 0) {
         text_append(text, size, "%s is lost or has lost data, and no replica was in sync", primary);
@@ -269,13 +269,14 @@ static void decide_stateless(const struct group *group, struct choice *choice)
 
 void choice_make(const struct group *group, struct choice *choice)
 {
-    if (group->service.stateless) {
+    if (group_stateless(group)) {
         decide_stateless(group, choice);
         return;
     }
     rank(group, &choice->ranking);
     if (!anyone_can_stand(group, &choice->ranking)) {
-        if (!decide_understudy(group, choice))
+        if (!decide_understudy(group, choice) ||
+            group_now(group) - group->choosing.since > group->shard->service_timeout_ms)
             explain(group, choice);
         return;
     }

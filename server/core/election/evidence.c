@@ -82,6 +82,18 @@ static bool primary_holds_all(const struct group *group, const struct service_st
            restarted_primary_lacks_nothing(group, &status->position);
 }
 
+/* While a shard is paused the record's claim is not kept, so every running server must be accounted for. */
+static bool covers_every_server(const struct group *group, const struct position *position)
+{
+    for (size_t i = 0; i < group->record.members.count; i++) {
+        const struct report *report = report_of(group, group->record.members.ids[i]);
+        if (!report || (report->service.state != SERVICE_DOWN &&
+                        !(report->detached && position_covers(position, &report->service.position))))
+            return false;
+    }
+    return true;
+}
+
 bool evidence_has_final_position(const struct group *group, const struct position *position)
 {
     struct position final = record_place(&group->record, &group->resignation.final_position);
@@ -92,6 +104,8 @@ bool evidence_has_final_position(const struct group *group, const struct positio
 bool evidence_suffices(const struct group *group, const struct position *position)
 {
     const struct service_status *primary = final_status(group, group->record.primary);
+    if (group_resigned(group) && group->resignation.after_pause && !covers_every_server(group, position))
+        return false;
     if (evidence_has_final_position(group, position))
         return true;
     if (primary && position_covers(position, &primary->position) && primary_holds_all(group, primary))

@@ -13,7 +13,8 @@ static const struct service_status *status_of(const struct group *group, member_
 static bool follows(const struct service_status *replica, const struct service_status *primary)
 {
     return replica->role == ROLE_REPLICA && primary->role == ROLE_PRIMARY &&
-           position_same_history(&replica->position, &primary->position);
+           position_same_history(&replica->position, &primary->position) &&
+           (replica->linked || position_covers(&primary->position, &replica->position));
 }
 
 static bool may_replace(const struct service_status *source, const struct service_status *other)

@@ -60,6 +60,11 @@ bool group_paused(const struct group *group)
     return group->shard && group->shard->paused;
 }
 
+bool group_stateless(const struct group *group)
+{
+    return group->service.stateless && group->record.position.blank;
+}
+
 bool group_has_service(const struct group *group)
 {
     return group_is_config(group) ||

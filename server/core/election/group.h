@@ -23,6 +23,7 @@ struct election_context {
     uint64_t generation;
     uint64_t messages_made;
     bool may_found_cluster;
+    bool leaving;   /* it asks each primary to drop it from the record */
     bool departing; /* it is shutting down or leaving, so it does not stand */
     size_t listed_count;
     char (*listed)[NAME_SIZE]; /* the members that the file lists in this member's shard */
@@ -49,6 +50,7 @@ struct resignation {
     uint64_t epoch;
     enum cause cause;
     member_id successor;
+    bool after_pause; /* the operator may have made any member the primary */
     bool has_final_position;
     struct position final_position;
 };
@@ -202,10 +204,15 @@ struct term {
     instant_ms began_at;
     instant_ms grace_until; /* after a restart, the service is left alone until then */
     instant_ms lease_expiry;
+    instant_ms fence_at;
     instant_ms own_lease_expiry; /* of the last renewal sent */
     instant_ms next_renewal;
+    member_id leaver;
+    instant_ms leaver_until;
     bool challenged; /* someone has voted or reported for a higher epoch */
     bool was_paused;
+    unsigned observations_awaited; /* after a pause, before the service's role can be believed */
+    bool resuming;                 /* writes were stopped for a switchover, and have not started again */
     bool guard_known;
     uint64_t enforced_serial; /* of the last order to be primary that was obeyed */
     struct tightening tightening;
@@ -359,6 +366,8 @@ bool group_is_config(const struct group *group);
 bool group_live(const struct group *group);
 bool group_founded(const struct group *group);
 bool group_paused(const struct group *group);
+/* Whether there is no data to lose: this service keeps none, and the primary has shown none. */
+bool group_stateless(const struct group *group);
 bool group_has_service(const struct group *group);
 bool group_involves_us(const struct group *group);
 /* Whether this member is in the record, and has the service. */

@@ -200,7 +200,7 @@ static void tighten(struct group *group, const struct record *wanted)
 void in_sync_advance(struct group *group)
 {
     const struct record *record = &group->record;
-    if (!group->shard || group_paused(group) || !term_may_propose(group) || !group->term.guard_known ||
+    if (!group->shard || term_hands_off(group) || !term_may_propose(group) || !group->term.guard_known ||
         group->service.state != SERVICE_UP || group->service.role != ROLE_PRIMARY || !lease_held(group))
         return;
     for (size_t i = 0; i < record->replica_count; i++) {

@@ -5,6 +5,7 @@
 #include "core/election/ledger.h"
 #include "core/election/outbox.h"
 #include "core/election/promise.h"
+#include "core/election/roster.h"
 #include "core/election/summary.h"
 #include "core/election/term.h"
 
@@ -22,6 +23,8 @@ void lease_receive_acknowledgement(struct group *group, struct peer *from, const
         return;
     if (stamp_newer(stamp, from->holds))
         from->holds = stamp;
+    if (acknowledgement->leaving)
+        roster_release(group, from->id);
     in_sync_note_replica(group, from, acknowledgement->service);
     if (!acknowledgement->promised) {
         group->term.challenged = true;
@@ -82,7 +85,14 @@ static void extend_lease(struct group *group)
     struct id_set members = record->members;
     for (size_t i = 0; i < committed->members.count; i++)
         id_set_add(&members, committed->members.ids[i]);
-    term->lease_expiry = quorum_expiry(group, &members, members.count, expiry);
+    expiry = quorum_expiry(group, &members, members.count, expiry);
+    if (expiry == term->lease_expiry)
+        return;
+    /* While the lease's length is changing, a promise may still be of the shorter one. */
+    duration_ms length = record->lease_ms < committed->lease_ms ? record->lease_ms : committed->lease_ms;
+    instant_ms fence_at = expiry - length / FENCING_DIVISOR;
+    term->lease_expiry = expiry;
+    term->fence_at = fence_at > term->fence_at ? fence_at : term->fence_at;
 }
 
 static bool stored_by_majority(const struct group *group)
@@ -114,7 +124,7 @@ void lease_count_promises(struct group *group)
 
 instant_ms lease_fence_at(const struct group *group)
 {
-    return group->term.lease_expiry - group->record.lease_ms / FENCING_DIVISOR;
+    return group->term.fence_at;
 }
 
 bool lease_held(const struct group *group)

@@ -5,6 +5,7 @@
 #include "core/election/lease.h"
 #include "core/election/position.h"
 #include "core/election/report.h"
+#include "core/election/term.h"
 
 #include <string.h>
 
@@ -100,6 +101,7 @@ void orders_observe(struct group *group, const struct observation *observation)
                       group_member_name(group, group_self(group)),
                       group_member_name(group, group->record.primary), group->name);
     enrol(group);
+    term_observed(group);
     in_sync_sample(group);
     group_wake(group, group_now(group));
 }
@@ -164,7 +166,7 @@ static void intend(const struct group *group, struct intent *intent)
 {
     const struct observation *service = &group->service;
     intent->role = ROLE_UNTOUCHED;
-    if (!group_live(group) || group_paused(group) || service->state == SERVICE_UNKNOWN ||
+    if (!group_live(group) || term_hands_off(group) || service->state == SERVICE_UNKNOWN ||
         orders_service_foreign(group) || !recognised(group))
         return;
     intent->run_id = service->run_id;

@@ -122,6 +122,7 @@ static void acknowledge(struct group *group)
     struct following *following = &group->following;
     acknowledgement_message acknowledgement = HEARSAY__BUS__V1__ACKNOWLEDGEMENT__INIT;
     acknowledgement.promised = may_promise(group);
+    acknowledgement.leaving = group->context->leaving;
     acknowledgement.generation = following->echo_generation;
     acknowledgement.lease_expiry = following->echo_lease_expiry;
     if (!group_is_config(group) && group_is_member(group)) {

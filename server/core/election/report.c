@@ -154,6 +154,8 @@ static void update_report(struct group *group)
     report.heard_at = group_now(group);
     if (group_founded(group))
         update_position(group, &report);
+    else
+        report.service.linked = group->service.linked;
     size_t donations = orders_obeyed(group, ROLE_DONOR) ? group->orders.intent.admitted.count : 0;
     if (!same_news(&choosing->report, &report) || donations != choosing->donations)
         send_now(group);

@@ -75,8 +75,17 @@ static void want_voters(struct group *group)
     }
 }
 
+void roster_release(struct group *group, member_id id)
+{
+    group->term.leaver = id;
+    group->term.leaver_until = group_now(group) + 2 * group->record.lease_ms;
+    group->roster_revision = 0;
+}
+
 void roster_refresh(struct group *group)
 {
+    if (group->term.leaver != NOBODY && group_reached(group, group->term.leaver_until))
+        group->term.leaver = group->roster_revision = 0;
     bool needed = group_founded(group) ? group->term.active : group_has_service(group);
     if (!needed) {
         group->roster_revision = 0;
@@ -90,6 +99,8 @@ void roster_refresh(struct group *group)
     if (group->shard)
         want_shard_members(group);
     want_voters(group);
+    id_set_remove(&group->wanted_members, group->term.leaver);
+    id_set_remove(&group->wanted_voters, group->term.leaver);
     if (!group->shard)
         group->wanted_members = group->wanted_voters;
     if (!group_founded(group)) {
@@ -129,7 +140,7 @@ static bool add_voter(const struct group *group, struct id_set *voters)
 static bool may_remove_voter(const struct group *group, member_id id)
 {
     const struct membership *membership = group->context->membership;
-    bool departed = membership_departed(membership, id);
+    bool departed = membership_departed(membership, id) || id == group->term.leaver;
     if (id_set_has(&group->wanted_voters, id) || (!departed && !membership_find(membership, id)))
         return false;
     struct id_set rest = group->record.voters;

@@ -76,7 +76,7 @@ enum outcome_code switchover_request(struct group *group, const call_message *ca
 {
     const struct switchover *running = &group->term.switchover;
     member_id target = call->member != NOBODY ? call->member : best_target(group);
-    if (call->id == group->failed_switchover.call_id) {
+    if (group->failed_switchover.reason && call->id == group->failed_switchover.call_id) {
         text_format(text, size, "the switchover of %s to %s was abandoned, and writes go on as before: %s",
                     group_title(group), group_member_name(group, group->failed_switchover.target),
                     group->failed_switchover.reason);
@@ -87,7 +87,7 @@ enum outcome_code switchover_request(struct group *group, const call_message *ca
                     group_member_name(group, running->target));
         return call->member == NOBODY || call->member == running->target ? OUTCOME_DONE : OUTCOME_CONFLICT;
     }
-    if (group_paused(group))
+    if (term_hands_off(group))
         text_format(text, size, "%s is paused. First: hearsay resume %s", group->name, group->name);
     else if (target == NOBODY)
         text_format(text, size, "%s has no replica that could take over", group_title(group));
@@ -112,6 +112,7 @@ static void abandon(struct group *group, const char *reason)
     group_journal(group, JOURNAL_SWITCHOVER_ABANDONED, switchover->target,
                   "the switchover of %s to %s is abandoned: %s", group->name,
                   group_member_name(group, switchover->target), reason);
+    group->term.resuming = switchover->quiescing;
     *switchover = (struct switchover){0};
     term_renew_now(group);
 }

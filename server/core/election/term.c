@@ -85,21 +85,43 @@ static bool service_exited(const struct group *group)
 static void end_if_unfit(struct group *group)
 {
     struct term *term = &group->term;
-    const char *name = group_member_name(group, group_self(group));
+    const struct observation *service = &group->service;
     instant_ms leased_until = term->lease_expiry > term->began_at ? term->lease_expiry : term->began_at;
-    if (service_exited(group)) {
+    struct resignation farewell = {.cause = CAUSE_STEPPED_DOWN, .after_pause = term->was_paused};
+    /* The operator has moved the primary by hand, so the positions must decide. */
+    bool demoted = term->was_paused && term->observations_awaited == 0 && service->role != ROLE_PRIMARY;
+    if (service_exited(group))
         group_journal(group, JOURNAL_SERVICE_EXITED, group_self(group),
-                      "the service of %s, primary of %s, has %s", name, group->name,
-                      group->service.state == SERVICE_DOWN ? "exited" : "restarted");
-        term_end(group, &(struct resignation){.cause = CAUSE_SERVICE_EXITED});
-    } else if (group->service.state == SERVICE_UNREACHABLE ||
-               group_reached(group, leased_until + group->record.lease_ms)) {
-        term_end(group, &(struct resignation){.cause = CAUSE_STEPPED_DOWN});
-    } else if (term->was_paused && group->service.state == SERVICE_UP &&
-               group->service.role != ROLE_PRIMARY) {
-        /* The operator has moved the primary by hand, so the positions must decide. */
-        term_end(group, &(struct resignation){.cause = CAUSE_STEPPED_DOWN});
-    }
+                      "the service of %s, primary of %s, has %s", group_member_name(group, group_self(group)),
+                      group->name, service->state == SERVICE_DOWN ? "exited" : "restarted");
+    if (service_exited(group) || demoted || service->state == SERVICE_UNREACHABLE ||
+        group_reached(group, leased_until + group->record.lease_ms))
+        term_end(group, &farewell);
+    else if (term->observations_awaited == 0)
+        term->was_paused = false;
+}
+
+bool term_hands_off(const struct group *group)
+{
+    return group->term.active ? group->term.was_paused : group_paused(group);
+}
+
+void term_observed(struct group *group)
+{
+    if (group->term.observations_awaited > 0 && --group->term.observations_awaited > 0 &&
+        !group_paused(group))
+        group->orders.reissue = true;
+}
+
+/* A pause must not leave writes stopped, so it waits for an abandoned switchover to be undone. */
+static void note_pause(struct group *group)
+{
+    struct term *term = &group->term;
+    if (!group_paused(group) || term->switchover.quiescing || term->resuming)
+        return;
+    term->was_paused = true;
+    /* One may have been read before the resume. */
+    term->observations_awaited = 2;
 }
 
 /* The service has taken up its role, or the guard in force has changed: the replicas wait for both. */
@@ -120,6 +142,8 @@ static void note_obedience(struct group *group)
         peer->admitted = admitted;
     }
     term->serving = term->guard_known = true;
+    term->resuming = false;
+    group_wake(group, group_now(group));
     summary_promoted(group);
     if (news)
         term_renew_now(group);
@@ -130,7 +154,7 @@ static void note_untouched(struct group *group)
 {
     const struct observation *service = &group->service;
     bool serving = service->state == SERVICE_UP && service->role == ROLE_PRIMARY &&
-                   (group_paused(group) || service->run_id == group->record.run_id);
+                   (group->term.was_paused || service->run_id == group->record.run_id);
     if (serving != group->term.serving)
         term_renew_now(group);
     group->term.serving = serving;
@@ -146,12 +170,12 @@ static void lead(struct group *group)
         end_if_unfit(group);
     if (!term->active)
         return;
-    term->was_paused = group_paused(group);
+    note_pause(group);
     lease_count_promises(group);
-    if (group_paused(group) || lease_in_grace(group))
+    if (term->was_paused || lease_in_grace(group))
         note_untouched(group);
     note_obedience(group);
-    if (term->serving && !group_paused(group) && !lease_in_grace(group) && !lease_held(group)) {
+    if (term->serving && !term->was_paused && !lease_in_grace(group) && !lease_held(group)) {
         group_journal(group, JOURNAL_LEASE_LOST, group_self(group),
                       "the lease on %s was not renewed in time, so its service here is being fenced",
                       group->name);
@@ -166,7 +190,8 @@ static void resign(struct group *group, bool exited)
     resignation.epoch = group->record.stamp.epoch;
     if (resignation.successor == NOBODY) {
         resignation.cause = exited ? CAUSE_SERVICE_EXITED : CAUSE_STEPPED_DOWN;
-        resignation.has_final_position = !exited && group->service.state == SERVICE_UP;
+        resignation.has_final_position =
+            !exited && !resignation.after_pause && group->service.state == SERVICE_UP;
         resignation.final_position = group->service.position;
     }
     if (resignation.has_final_position && orders_history_followed(group) &&

@@ -10,6 +10,9 @@ void term_resume(struct group *group);
 /* Stops renewing. The resignation follows once the service is known to take no write. */
 void term_end(struct group *group, const struct resignation *farewell);
 void term_renew_now(struct group *group);
+/* Whether the shard is paused, or this primary has yet to see what became of its service meanwhile. */
+bool term_hands_off(const struct group *group);
+void term_observed(struct group *group);
 void term_advance(struct group *group);
 /* Whether the primary may change its record now. */
 bool term_may_propose(const struct group *group);

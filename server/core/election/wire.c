@@ -104,6 +104,7 @@ resignation_message *resignation_encode(const struct resignation *resignation, s
     message->epoch = resignation->epoch;
     message->cause = resignation->cause;
     message->successor = resignation->successor;
+    message->after_pause = resignation->after_pause;
     if (resignation->has_final_position)
         message->final_position = position_encode(&resignation->final_position, arena);
     return message;
@@ -114,6 +115,7 @@ struct resignation resignation_decode(const resignation_message *message)
     return (struct resignation){.epoch = message->epoch,
                                 .cause = enum_decode(message->cause, CAUSE_REELECTION, CAUSE_STEPPED_DOWN),
                                 .successor = message->successor,
+                                .after_pause = message->after_pause != 0,
                                 .has_final_position = message->final_position != NULL,
                                 .final_position = position_decode(message->final_position)};
 }

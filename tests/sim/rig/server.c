@@ -101,7 +101,8 @@ void server_obey(struct rig *rig, size_t host, const struct order *order)
 {
     struct server *server = &rig->hosts[host].server;
     bool leading = server->role == ROLE_PRIMARY || server->role == ROLE_QUIESCED;
-    bool promoted = order->role == ROLE_PRIMARY && !(leading && server->guarded);
+    bool promoted =
+        order->role == ROLE_PRIMARY && !(leading && server->guarded && server->epoch == order->epoch);
     if (order->role == ROLE_UNTOUCHED)
         return;
     if (order->role != ROLE_REPLICA || order->upstream.run_id != server->upstream_run_id) {

@@ -75,6 +75,67 @@ START_TEST(a_paused_shard_does_not_fail_over)
     expect_new_primary(0, 0.2);
 }
 
+START_TEST(a_primary_moved_by_hand_keeps_its_writes_on_resume)
+{
+    scene_open(THREE, _i);
+    ck_assert_int_eq(ask(1, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    rig->writing = false;
+    rig_run(rig, 0.3);
+    server_obey(rig, 0, &(struct order){.role = ROLE_DETACHED});
+    server_obey(rig, 1, &(struct order){.role = ROLE_DONOR});
+    rig->hosts[1].server.end.offset += 10;
+    struct write written = rig->hosts[1].server.end;
+    world_pause(rig->world, 1);
+    ck_assert_int_eq(ask(2, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    rig_run(rig, 0.4);
+    rig_resume_sidecar(rig, 1);
+    expect_healthy();
+    ck_assert(server_holds(rig, rig->hosts[0].server.end, written));
+}
+
+START_TEST(a_pause_undoes_a_switchover_first)
+{
+    scene_open(THREE, _i);
+    rig->hosts[1].server.stalled = true;
+    rig_run(rig, 0.1);
+    rig_command(rig, 2, (struct command){.kind = COMMAND_SWITCHOVER, .shard = "s00", .member = "b"});
+    rig_run(rig, 0.1);
+    ck_assert_int_eq(rig->hosts[0].server.role, ROLE_QUIESCED);
+    rig_command(rig, 2, (struct command){.kind = COMMAND_PAUSE, .shard = "s00"});
+    rig_run(rig, 0.1);
+    expect_writes();
+    ck_assert_int_eq(rig->hosts[0].driver.order.role, ROLE_UNTOUCHED);
+}
+
+START_TEST(one_of_two_voters_can_leave)
+{
+    scene_open((struct rig_plan){.members_per_shard = 2, .voters = "vv"}, _i);
+    ck_assert_int_eq(ask(1, COMMAND_LEAVE, NULL), OUTCOME_DONE);
+    lose_host(1);
+    rig_run(rig, 4);
+    expect_writes();
+    ck_assert_uint_eq(seen_by(0).voter_count, 1);
+    ck_assert_uint_eq(journaled(JOURNAL_LEASE_LOST), 0);
+}
+
+START_TEST(the_last_voter_cannot_leave)
+{
+    scene_open((struct rig_plan){.members_per_shard = 2, .outsider_count = 1, .voters = "..v"}, _i);
+    ck_assert_int_eq(ask(2, COMMAND_LEAVE, NULL), OUTCOME_REFUSED);
+    expect_healthy();
+}
+
+START_TEST(a_far_longer_or_shorter_timeout_fences_nobody)
+{
+    scene_open(THREE, _i);
+    apply_timeout(1, 30000, 1);
+    rig_run(rig, 2);
+    apply_timeout(1, 200, 2);
+    rig_run(rig, 2);
+    ck_assert_uint_eq(config_version(0), 3);
+    ck_assert_uint_eq(journaled(JOURNAL_LEASE_LOST), 0);
+}
+
 START_TEST(of_two_applies_on_one_version_one_wins)
 {
     scene_open(THREE, _i);
@@ -110,12 +171,12 @@ START_TEST(a_minority_refuses_an_apply)
 
 Suite *test_suite(void)
 {
-    const TTest *tests[] = {switchovers_follow_each_other_at_once,
-                            a_switchover_that_times_out_resumes,
-                            a_primary_hands_over_before_it_stops,
-                            force_does_not_depose_a_working_primary,
-                            a_paused_shard_does_not_fail_over,
-                            of_two_applies_on_one_version_one_wins,
-                            a_minority_refuses_an_apply};
+    const TTest *tests[] = {
+        switchovers_follow_each_other_at_once, a_switchover_that_times_out_resumes,
+        a_primary_hands_over_before_it_stops,  force_does_not_depose_a_working_primary,
+        a_paused_shard_does_not_fail_over,     of_two_applies_on_one_version_one_wins,
+        a_minority_refuses_an_apply,           a_primary_moved_by_hand_keeps_its_writes_on_resume,
+        a_pause_undoes_a_switchover_first,     one_of_two_voters_can_leave,
+        the_last_voter_cannot_leave,           a_far_longer_or_shorter_timeout_fences_nobody};
     return scene_suite("commands", tests, COUNT_OF(tests), 4);
 }
