@@ -7,7 +7,7 @@ from harness import in_parallel
 
 PICTURE = Path(__file__).parents[2] / "docs" / "convergence.svg"
 COLOURS = {"push-pull": "#0072b2", "pull": "#009e73", "push": "#d55e00", "sample": "#999999"}
-SIZES = {100: 40, 400: 10}
+SIZES = {100: 20, 400: 5}
 ROUNDS_SHOWN = 30
 
 

@@ -269,12 +269,13 @@ static bool suspect(const struct entry *entry)
 void exchange_sample(struct membership *membership, const struct sender *to, bool answer)
 {
     const struct census *census = &membership->census;
-    size_t size = (size_t)sooner(later((int64_t)census->count / 10, SAMPLE_MIN), DIGEST_STAMPS_MAX);
-    size_t start = rng_below(&membership->step->rng, census->count);
+    const size_t count = census->count;
+    size_t size = (size_t)sooner(later((int64_t)count / 10, SAMPLE_MIN), DIGEST_STAMPS_MAX);
+    size_t start = rng_below(&membership->step->rng, count);
     struct digest digest = digest_new(membership, size);
-    for (size_t i = 0; i < 2 * census->count && digest.count < size; i++) {
-        const struct entry *entry = census->rows[(start + i) % census->count].entry;
-        if (i < census->count ? suspect(entry) && digest.count <= size / 2 : !suspect(entry))
+    for (size_t i = 0; i < 2 * count && digest.count < size; i++) {
+        const struct entry *entry = census->rows[(start + i) % count].entry;
+        if (i < count ? suspect(entry) && digest.count <= size / 2 : !suspect(entry))
             digest_add(membership, &digest, &entry->stamp);
     }
     wire_sample *sample =

@@ -58,7 +58,7 @@ static size_t spread_from(struct membership *membership, size_t next)
 {
     const struct rumours *rumours = &membership->rumours;
     const struct detector *detector = &membership->detector;
-    struct entry *entries[PARCEL_DELTAS_MAX];
+    struct entry *entries[PARCEL_DELTAS_MAX] = {0};
     struct parcel parcel = parcel_new(membership, rumours->count - next);
     for (; next < rumours->count; next++) {
         struct entry *entry = census_find(&membership->census, rumours->ids[next]);
