@@ -1,5 +1,7 @@
 """Who becomes primary, and when nobody may."""
 
+import re
+
 import pytest
 import redis
 
@@ -101,6 +103,9 @@ def test_a_shard_outlives_its_voters_and_recover_replaces_them(sandbox):
     wait_until(lambda: not any(member.sees().primary for member in replicas))
     holds_for(TWO_TIMEOUTS, lambda: not any(member.sees().primary for member in replicas))
     replicas[0].hearsay("recover")
+    # The lost voters may have known of later writes, so the operator must accept the risk.
+    advice = wait_until(lambda: re.search(r"hearsay (failover .* --force)", replicas[0].sees().problem))
+    replicas[0].hearsay(*advice[1].split())
     new = cluster.primary(not_on=old)
     writer.wait_for_write(on=new.service)
     assert not writer.stop().lost(new.service.stored(), confirmed=True)
