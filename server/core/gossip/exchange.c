@@ -271,10 +271,11 @@ void exchange_sample(struct membership *membership, const struct sender *to, boo
     const struct census *census = &membership->census;
     const size_t count = census->count;
     size_t size = (size_t)sooner(later((int64_t)count / 10, SAMPLE_MIN), DIGEST_STAMPS_MAX);
-    size_t start = rng_below(&membership->step->rng, count);
+    size_t row = rng_below(&membership->step->rng, count);
     struct digest digest = digest_new(membership, size);
     for (size_t i = 0; i < 2 * count && digest.count < size; i++) {
-        const struct entry *entry = census->rows[(start + i) % count].entry;
+        const struct entry *entry = census->rows[row].entry;
+        row = row + 1 < count ? row + 1 : 0;
         if (i < count ? suspect(entry) && digest.count <= size / 2 : !suspect(entry))
             digest_add(membership, &digest, &entry->stamp);
     }

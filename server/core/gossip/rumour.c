@@ -42,13 +42,13 @@ static bool concerns(const struct membership *membership, const struct entry *ne
 }
 
 static void tell(struct membership *membership, const struct entry *peer, struct entry *const *entries,
-                 const struct parcel *parcel)
+                 wire_delta *const *all, size_t count)
 {
     wire_delta *deltas[PARCEL_DELTAS_MAX];
     wire_news *news = MESSAGE(news, .deltas = deltas);
-    for (size_t i = 0; i < parcel->count; i++)
+    for (size_t i = 0; i < count; i++)
         if (concerns(membership, entries[i], peer))
-            deltas[news->n_deltas++] = parcel->deltas[i];
+            deltas[news->n_deltas++] = all[i];
     if (news->n_deltas > 0)
         post(membership, peer, GOSSIP(RUMOUR, .rumour = news));
 }
@@ -58,7 +58,8 @@ static size_t spread_from(struct membership *membership, size_t next)
 {
     const struct rumours *rumours = &membership->rumours;
     const struct detector *detector = &membership->detector;
-    struct entry *entries[PARCEL_DELTAS_MAX] = {0};
+    struct entry *entries[PARCEL_DELTAS_MAX];
+    size_t count = 0;
     struct parcel parcel = parcel_new(membership, rumours->count - next);
     for (; next < rumours->count; next++) {
         struct entry *entry = census_find(&membership->census, rumours->ids[next]);
@@ -67,11 +68,11 @@ static size_t spread_from(struct membership *membership, size_t next)
         if (!parcel_add(&parcel, entry_delta(entry, entry->rumour_since, scratch_of(membership))))
             break;
         entry->rumoured = false;
-        entries[parcel.count - 1] = entry;
+        entries[count++] = entry;
     }
     for (size_t i = 0; i < detector->watch_count; i++)
         if (!standing_down(detector->watched[i]))
-            tell(membership, detector->watched[i], entries, &parcel);
+            tell(membership, detector->watched[i], entries, parcel.deltas, count);
     return next;
 }
 

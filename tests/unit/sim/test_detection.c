@@ -1,3 +1,4 @@
+#include "core/base/memory.h"
 #include "scene.h"
 
 #include <stdlib.h>
@@ -138,7 +139,7 @@ START_TEST(a_quarter_dying_at_once_leaves_frames_and_redials_capped)
     for (size_t host = 0; host < crowd->size; host++)
         world_start(crowd->world, host);
     world_run_for(crowd->world, SECONDS(4));
-    size_t *redials = crowd->context = calloc(crowd->size, sizeof *redials);
+    size_t *redials = crowd->context = memory_new(crowd->size, sizeof *redials);
     crowd->observe = count_redials;
     for (size_t host = 3; host < crowd->size; host += 4)
         world_pause(crowd->world, host);
