@@ -3,60 +3,28 @@
 
 #include "client/lib/socket.h"
 #include "config/address.h"
+#include "hub/tls.h"
 
 #include <openssl/err.h>
-#include <openssl/x509v3.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
     RECORD_SIZE = 17 * 1024
 };
 
-static bool tls_failed(struct error *error, const char *context)
+static bool tls_failed(struct error *error)
 {
-    unsigned long code = ERR_peek_error();
-    const char *reason =
-        ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
-    ERR_clear_error();
-    return error_set(error, "%s: %s", context, reason ? reason : "it closed the connection");
-}
-
-static bool load_authorities(SSL_CTX *tls, const char *file, struct error *error)
-{
-    if (!file)
-        return SSL_CTX_set_default_verify_paths(tls) || tls_failed(error, "the system's certificates");
-    return SSL_CTX_load_verify_file(tls, file) || tls_failed(error, file);
-}
-
-static bool load_identity(SSL_CTX *tls, const char *cert_file, const char *key_file, struct error *error)
-{
-    if (!cert_file)
-        return !key_file || error_set(error, "the key %s needs its certificate", key_file);
-    if (!SSL_CTX_use_certificate_chain_file(tls, cert_file))
-        return tls_failed(error, cert_file);
-    const char *file = key_file ? key_file : cert_file;
-    return (SSL_CTX_use_PrivateKey_file(tls, file, SSL_FILETYPE_PEM) && SSL_CTX_check_private_key(tls)) ||
-           tls_failed(error, file);
+    return error_set(error, "TLS: %s", tls_take_reason("it closed the connection"));
 }
 
 SSL_CTX *transport_tls_new(const struct hearsay_options *options, struct error *error)
 {
     static const unsigned char protocols[] = {2, 'h', '2'};
-    ERR_clear_error();
-    SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
-    if (!tls) {
-        tls_failed(error, "TLS");
-        return NULL;
-    }
-    SSL_CTX_set_min_proto_version(tls, TLS1_2_VERSION);
-    SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, NULL);
-    SSL_CTX_set_alpn_protos(tls, protocols, sizeof protocols);
-    if (load_authorities(tls, options->ca_file, error) &&
-        load_identity(tls, options->cert_file, options->key_file, error))
-        return tls;
-    SSL_CTX_free(tls);
-    return NULL;
+    struct tls_files files = {options->ca_file, options->cert_file, options->key_file};
+    SSL_CTX *tls = tls_client_new(&files, error);
+    if (tls)
+        SSL_CTX_set_alpn_protos(tls, protocols, sizeof protocols);
+    return tls;
 }
 
 static bool send_records(struct transport *transport, instant_ms deadline, struct error *error)
@@ -76,17 +44,10 @@ static ssize_t receive_records(struct transport *transport, instant_ms deadline,
     return size > 0 ? BIO_write(SSL_get_rbio(transport->tls), data, (int)size) : size;
 }
 
-static bool expect_name(SSL *tls, const char *name)
-{
-    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), name))
-        return true;
-    return SSL_set1_host(tls, name) && SSL_set_tlsext_host_name(tls, name);
-}
-
 static bool handshake_failed(SSL *tls, struct error *error)
 {
     long verdict = SSL_get_verify_result(tls);
-    tls_failed(error, "TLS");
+    tls_failed(error);
     if (verdict != X509_V_OK)
         error_set(error, "its certificate is not trusted: %s", X509_verify_cert_error_string(verdict));
     return false;
@@ -120,8 +81,9 @@ bool transport_open(struct transport *transport, const struct route *route, inst
     if (!address_parse(&parts, route->address, error))
         return false;
     transport->tls = SSL_new(route->tls);
-    if (!transport->tls || !expect_name(transport->tls, route->server_name ? route->server_name : parts.host))
-        return tls_failed(error, "TLS");
+    if (!transport->tls ||
+        !tls_expect_name(transport->tls, route->server_name ? route->server_name : parts.host))
+        return tls_failed(error);
     SSL_set_bio(transport->tls, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     return shake_hands(transport, deadline, error);
 }
@@ -133,7 +95,7 @@ bool transport_write(struct transport *transport, struct bytes data, instant_ms 
     size_t written;
     ERR_clear_error();
     if (!SSL_write_ex(transport->tls, data.data, data.size, &written))
-        return tls_failed(error, "TLS");
+        return tls_failed(error);
     return send_records(transport, deadline, error);
 }
 
@@ -148,7 +110,7 @@ ssize_t transport_read(struct transport *transport, uint8_t *out, size_t size, i
         if (result > 0)
             return result;
         if (SSL_get_error(transport->tls, result) != SSL_ERROR_WANT_READ) {
-            tls_failed(error, "TLS");
+            tls_failed(error);
             return -1;
         }
         ssize_t received = receive_records(transport, deadline, error);

@@ -1,5 +1,7 @@
 #include "rpc/tls.h"
 
+#include "hub/tls.h"
+
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 #include <stdlib.h>
@@ -7,12 +9,8 @@
 
 static bool file_failed(struct error *error, const char *key, const char *path, const char *expected)
 {
-    unsigned long code = ERR_peek_error();
-    const char *reason =
-        ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
-    ERR_clear_error();
     return error_set(error, "cannot use tls.%s %s: %s. It must hold %s", key, path,
-                     reason ? reason : "unreadable", expected);
+                     tls_take_reason("unreadable"), expected);
 }
 
 static bool load_files(SSL_CTX *context, const struct tls_settings *settings, struct error *error)

@@ -3,6 +3,7 @@
 #include "config/settings.h"
 #include "core/base/memory.h"
 #include "hub/hub.h"
+#include "hub/tls.h"
 
 #include <errno.h>
 #include <event2/buffer.h>
@@ -31,32 +32,13 @@ struct redis_link {
     bool dispatching, closed;
 };
 
-static const char *tls_reason(unsigned long code)
-{
-    const char *reason =
-        ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
-    return reason ? reason : "unknown error";
-}
-
 SSL_CTX *redis_link_tls_new(const struct tls_settings *settings, struct error *error)
 {
-    ERR_clear_error();
-    SSL_CTX *tls = SSL_CTX_new(TLS_client_method());
-    SSL_CTX_set_verify(tls, SSL_VERIFY_PEER, NULL);
-    const char *unusable = NULL;
-    if (!(settings->ca_file[0] ? SSL_CTX_load_verify_file(tls, settings->ca_file)
-                               : SSL_CTX_set_default_verify_paths(tls)))
-        unusable = settings->ca_file;
-    else if (settings->cert_file[0] && !SSL_CTX_use_certificate_chain_file(tls, settings->cert_file))
-        unusable = settings->cert_file;
-    else if (settings->key_file[0] && !SSL_CTX_use_PrivateKey_file(tls, settings->key_file, SSL_FILETYPE_PEM))
-        unusable = settings->key_file;
-    if (!unusable)
-        return tls;
-    error_set(error, "cannot use %s for TLS to Redis: %s", unusable, tls_reason(ERR_get_error()));
-    ERR_clear_error();
-    SSL_CTX_free(tls);
-    return NULL;
+    struct tls_files files = {settings->ca_file, settings->cert_file, settings->key_file};
+    SSL_CTX *tls = tls_client_new(&files, error);
+    if (!tls)
+        error_wrap(error, "cannot set up TLS to Redis");
+    return tls;
 }
 
 static void stop_connecting(struct redis_link *link)
@@ -136,7 +118,8 @@ static void explain_end(struct redis_link *link, struct error *error)
         error_set(error, "its TLS certificate is not accepted (%s): check the shard's tls settings",
                   X509_verify_cert_error_string(SSL_get_verify_result(tls)));
     else if (ERR_GET_LIB(tls_error) == ERR_LIB_SSL)
-        error_set(error, "TLS failed (%s): check the shard's tls settings", tls_reason(tls_error));
+        error_set(error, "TLS failed (%s): check the shard's tls settings",
+                  tls_reason(tls_error, "unknown error"));
     else
         error_set(error, "it closes the connection%s",
                   tls ? "" : " (if it requires TLS, set the shard's tls)");
@@ -158,11 +141,7 @@ static struct bufferevent *stream_new(struct redis_link *link, int descriptor)
     if (!link->target.tls)
         return bufferevent_socket_new(link->loop, descriptor, BEV_OPT_CLOSE_ON_FREE);
     SSL *tls = SSL_new(link->target.tls);
-    const char *name = link->target.server_name;
-    if (!X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(tls), name)) {
-        SSL_set1_host(tls, name);
-        SSL_set_tlsext_host_name(tls, name);
-    }
+    tls_expect_name(tls, link->target.server_name);
     return bufferevent_openssl_socket_new(link->loop, descriptor, tls, BUFFEREVENT_SSL_CONNECTING,
                                           BEV_OPT_CLOSE_ON_FREE | BEV_OPT_DEFER_CALLBACKS);
 }
