@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/types.h"
+#include "hub/json_text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,21 +10,6 @@
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
-
-static json_t *json_of_text(const char *text)
-{
-    json_t *value = json_string(text);
-    if (value)
-        return value;
-    /* It is not UTF-8. */
-    char *ascii = memory_copy_text(text);
-    for (char *next = ascii; *next; next++)
-        if (!isascii(*next))
-            *next = '?';
-    value = json_string(ascii);
-    free(ascii);
-    return value;
-}
 
 static json_t *json_of_bytes(const ProtobufCBinaryData *bytes)
 {
@@ -74,7 +60,7 @@ static json_t *json_of_value(const ProtobufCFieldDescriptor *field, const void *
     case PROTOBUF_C_TYPE_ENUM:
         return json_of_enum(field->descriptor, ((const int *)values)[index]);
     case PROTOBUF_C_TYPE_STRING:
-        return json_of_text(((char *const *)values)[index]);
+        return json_text(((char *const *)values)[index]);
     case PROTOBUF_C_TYPE_BYTES:
         return json_of_bytes(&((const ProtobufCBinaryData *)values)[index]);
     case PROTOBUF_C_TYPE_MESSAGE:

@@ -1,6 +1,7 @@
 #include "hub/log.h"
 
 #include "hub/clock.h"
+#include "hub/json_text.h"
 #include "hub/thread.h"
 
 #include <errno.h>
@@ -104,20 +105,6 @@ static void format_time(char out[TIME_SIZE])
     struct tm parts;
     strftime(out, TIME_SIZE, "%FT%T", gmtime_r(&seconds, &parts));
     text_append(out, TIME_SIZE, ".%06dZ", (int)(now_us % 1000000));
-}
-
-/* JSON is UTF-8, and what a server or a hook says may not be. */
-static json_t *json_text(const char *text)
-{
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    char ascii[MESSAGE_SIZE];
-    text_copy(ascii, sizeof ascii, text);
-    for (char *c = ascii; *c; c++)
-        if ((unsigned char)*c > 0x7f)
-            *c = '?';
-    return json_string(ascii);
 }
 
 static size_t format_json(char *line, const char *time, enum severity severity,

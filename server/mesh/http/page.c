@@ -1,5 +1,6 @@
 #include "mesh/http/page.h"
 
+#include "hub/json_text.h"
 #include "mesh/routes.h"
 
 #include <event2/buffer.h>
@@ -19,20 +20,13 @@ enum {
     EVENTS_MAX = 30
 };
 
-/* Text from a server's reply may not be UTF-8. */
-static json_t *text(const char *value)
-{
-    json_t *string = json_string(value);
-    return string ? string : json_string("(text that is not UTF-8)");
-}
-
 static json_t *describe_server(const struct shard_view *shard, const struct shard_member_view *server)
 {
     json_t *object =
-        json_pack("{so, so, ss, ss, sb, so}", "name", text(server->member->profile.name), "address",
-                  text(server->member->profile.service), "role", role_name(server->role), "service",
+        json_pack("{so, so, ss, ss, sb, so}", "name", json_text(server->member->profile.name), "address",
+                  json_text(server->member->profile.service), "role", role_name(server->role), "service",
                   service_state_name(server->service), "inSync",
-                  server->in_sync && server->member != shard->primary, "problem", text(server->problem));
+                  server->in_sync && server->member != shard->primary, "problem", json_text(server->problem));
     if (server->lag_known)
         json_object_set_new(
             object, "lag",
@@ -57,11 +51,11 @@ static json_t *describe_shard(const struct node *node, const struct shard_view *
     json_t *servers = json_array();
     for (size_t i = 0; i < view->member_count; i++)
         json_array_append_new(servers, describe_server(view, &view->members[i]));
-    return json_pack("{so, ss, sI, so, sI, so, so, so}", "name", text(view->config->name), "phase",
+    return json_pack("{so, ss, sI, so, sI, so, so, so}", "name", json_text(view->config->name), "phase",
                      phase_name(view->phase), "epoch", (json_int_t)view->epoch, "primary",
-                     text(view->primary ? view->primary->profile.name : ""), "tolerates",
-                     (json_int_t)view->failures_tolerated, "problem", text(view->problem), "servers", servers,
-                     "election", describe_election(node, view->config->name));
+                     json_text(view->primary ? view->primary->profile.name : ""), "tolerates",
+                     (json_int_t)view->failures_tolerated, "problem", json_text(view->problem), "servers",
+                     servers, "election", describe_election(node, view->config->name));
 }
 
 static json_t *describe_shards(const struct hub *hub)
@@ -83,12 +77,12 @@ static json_t *describe_member(const struct member *member)
     const struct profile *profile = &member->profile;
     json_t *tags = json_array();
     for (size_t i = 0; i < profile->tag_count; i++)
-        json_array_append_new(tags,
-                              json_pack("[oo]", text(profile->tags[i].key), text(profile->tags[i].value)));
-    return json_pack("{so, ss, ss, so, so, so, so}", "name", text(profile->name), "health",
+        json_array_append_new(
+            tags, json_pack("[oo]", json_text(profile->tags[i].key), json_text(profile->tags[i].value)));
+    return json_pack("{so, ss, ss, so, so, so, so}", "name", json_text(profile->name), "health",
                      health_name(member->health), "status", member_status_name(member->status), "bus",
-                     text(profile->bus), "shard", text(profile->shard), "zone", text(profile->zone), "tags",
-                     tags);
+                     json_text(profile->bus), "shard", json_text(profile->shard), "zone",
+                     json_text(profile->zone), "tags", tags);
 }
 
 static json_t *describe_members(const struct node *node)
@@ -132,7 +126,7 @@ static json_t *describe_events(const struct hub *hub)
         if (is_of_a_failover(&each->entry))
             json_array_append_new(events, json_pack("{sI, sb, so}", "at", (json_int_t)(each->unix_us / 1000),
                                                     "warns", journal_kind_warns(each->entry.kind), "text",
-                                                    text(each->entry.text)));
+                                                    json_text(each->entry.text)));
     }
     return events;
 }
@@ -149,12 +143,12 @@ void page_write_status(const struct hub *hub, struct evbuffer *out)
     view_cluster(node, &cluster);
     json_t *problems = json_array();
     if (cluster.problem[0])
-        json_array_append_new(problems, text(cluster.problem));
+        json_array_append_new(problems, json_text(cluster.problem));
     for (size_t i = 0; i < hub_problem_count(hub); i++)
-        json_array_append_new(problems, text(hub_problem_at(hub, i)));
+        json_array_append_new(problems, json_text(hub_problem_at(hub, i)));
     json_t *status =
-        json_pack("{so, so, ss, sb, sb, so, so, so, so}", "cluster", text(hub_cluster_name(hub)), "self",
-                  text(view_self(node)->profile.name), "version", HEARSAY_VERSION, "ok", cluster.ok,
+        json_pack("{so, so, ss, sb, sb, so, so, so, so}", "cluster", json_text(hub_cluster_name(hub)), "self",
+                  json_text(view_self(node)->profile.name), "version", HEARSAY_VERSION, "ok", cluster.ok,
                   "inTouch", cluster.in_touch, "problems", problems, "shards", describe_shards(hub),
                   "members", describe_members(node), "events", describe_events(hub));
     json_dump_callback(status, append, out, JSON_COMPACT);
