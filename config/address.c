@@ -68,11 +68,17 @@ void address_format(char out[ADDRESS_SIZE], const struct host_port *address)
                 address->port);
 }
 
+const char *address_socket_path(const char *text)
+{
+    static const char scheme[] = "unix:";
+    return strncmp(text, scheme, strlen(scheme)) == 0 ? text + strlen(scheme) : NULL;
+}
+
 bool address_is_local(const char *text)
 {
     struct host_port address = {0};
     struct error ignored;
-    if (strncmp(text, "unix:", 5) == 0)
+    if (address_socket_path(text))
         return true;
     if (!address_parse(&address, text, &ignored))
         return false;

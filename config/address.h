@@ -10,6 +10,8 @@ struct host_port {
 
 bool address_parse(struct host_port *address, const char *text, struct error *error);
 void address_format(char out[ADDRESS_SIZE], const struct host_port *address);
+/* The PATH of unix:PATH, or NULL. */
+const char *address_socket_path(const char *text);
 /* Whether only this machine can reach it: unix:PATH, localhost, 127.0.0.0/8 or ::1. Resolves nothing. */
 bool address_is_local(const char *text);
 /* 0.0.0.0 or :: */

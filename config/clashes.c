@@ -37,7 +37,7 @@ static void claim_address(struct claims *claims, struct claim claim, const char 
 {
     struct host_port address;
     struct error ignored;
-    if (strncmp(text, "unix:", 5) == 0) {
+    if (address_socket_path(text)) {
         claim_path(claims, claim, key, text);
     } else if (address_parse(&address, text, &ignored)) {
         const char *host = strcmp(address.host, "localhost") == 0 ? "127.0.0.1" : address.host;

@@ -15,7 +15,7 @@ static bool needs_tls(const char *address, const struct hearsay_options *options
     bool asked =
         options->tls || options->ca_file || options->cert_file || options->key_file || options->server_name;
     /* No member serves plain text beyond loopback, and a token must not travel that way. */
-    return !socket_path(address) && (asked || !address_is_local(address));
+    return !address_socket_path(address) && (asked || !address_is_local(address));
 }
 
 static bool add_route(struct hearsay *client, const char *address, const struct hearsay_options *options,

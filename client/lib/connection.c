@@ -1,7 +1,7 @@
 #include "client/lib/connection.h"
 
-#include "client/lib/socket.h"
 #include "client/lib/status.h"
+#include "config/address.h"
 #include "core/base/memory.h"
 #include "hub/clock.h"
 
@@ -218,7 +218,7 @@ void connection_begin(struct connection *connection, const char *path, const cha
     nghttp2_nv headers[9] = {
         header(":method", "POST"),
         header(":scheme", route->tls ? "https" : "http"),
-        header(":authority", socket_path(route->address) ? "localhost" : route->address),
+        header(":authority", address_socket_path(route->address) ? "localhost" : route->address),
         header(":path", path),
         header("te", "trailers"),
         header("content-type", "application/grpc"),

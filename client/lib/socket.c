@@ -12,17 +12,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-const char *socket_path(const char *address)
-{
-    static const char scheme[] = "unix:";
-    return strncmp(address, scheme, strlen(scheme)) == 0 ? address + strlen(scheme) : NULL;
-}
-
 bool socket_address_check(const char *address, struct error *error)
 {
     struct host_port parts;
     struct sockaddr_un local;
-    const char *path = socket_path(address);
+    const char *path = address_socket_path(address);
     if (!path)
         return address_parse(&parts, address, error);
     if (*path == '\0' || strlen(path) >= sizeof local.sun_path)
@@ -99,7 +93,7 @@ static int connect_by_host(const struct host_port *parts, instant_ms deadline, s
 int socket_connect(const char *address, instant_ms deadline, struct error *error)
 {
     struct host_port parts;
-    const char *path = socket_path(address);
+    const char *path = address_socket_path(address);
     if (path)
         return connect_by_path(path, deadline, error);
     return address_parse(&parts, address, error) ? connect_by_host(&parts, deadline, error) : -1;

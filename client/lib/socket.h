@@ -5,8 +5,6 @@
 
 #include <sys/types.h>
 
-/* The PATH of unix:PATH, or NULL. */
-const char *socket_path(const char *address);
 bool socket_address_check(const char *address, struct error *error);
 
 /* -1 on failure. */

@@ -10,8 +10,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-static const char unix_prefix[] = "unix:";
-
 bool net_split(const char *address, char host[ADDRESS_SIZE], uint16_t *port, struct error *error)
 {
     struct host_port parsed;
@@ -101,7 +99,7 @@ static void remove_if_abandoned(const struct sockaddr_un *where)
 
 static int listen_unix(const char *address, struct error *error)
 {
-    const char *path = address + strlen(unix_prefix);
+    const char *path = address_socket_path(address);
     struct sockaddr_un where = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof where.sun_path) {
         net_listen_failed(error, address, ENAMETOOLONG);
@@ -118,7 +116,7 @@ static int listen_unix(const char *address, struct error *error)
 
 int net_listen(const char *address, struct error *error)
 {
-    if (strncmp(address, unix_prefix, strlen(unix_prefix)) == 0)
+    if (address_socket_path(address))
         return listen_unix(address, error);
     struct resolved resolved;
     if (!net_resolve_now(address, &resolved)) {
