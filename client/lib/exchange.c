@@ -51,10 +51,20 @@ void exchange_header(struct exchange *exchange, const char *name, const char *va
     }
 }
 
-/* As a proxy says that it has no member behind it. */
-static bool means_unavailable(long http_status)
+/* What gRPC makes of an answer that has only an HTTP status, such as a proxy's. */
+static enum hearsay_code code_of_http(long status)
 {
-    return http_status == 429 || (http_status >= 502 && http_status <= 504);
+    static const struct {
+        long status;
+        enum hearsay_code code;
+    } rows[] = {{400, HEARSAY_INTERNAL},          {401, HEARSAY_UNAUTHENTICATED},
+                {403, HEARSAY_PERMISSION_DENIED}, {404, HEARSAY_UNIMPLEMENTED},
+                {429, HEARSAY_UNAVAILABLE},       {502, HEARSAY_UNAVAILABLE},
+                {503, HEARSAY_UNAVAILABLE},       {504, HEARSAY_UNAVAILABLE}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].status == status)
+            return rows[i].code;
+    return HEARSAY_UNKNOWN;
 }
 
 void exchange_end(struct exchange *exchange, uint32_t http2_error)
@@ -67,8 +77,7 @@ void exchange_end(struct exchange *exchange, uint32_t http2_error)
         status_set(&exchange->status, HEARSAY_UNAVAILABLE, "it dropped the call (%s)",
                    nghttp2_http2_strerror(http2_error));
     else
-        status_set(&exchange->status,
-                   means_unavailable(exchange->http_status) ? HEARSAY_UNAVAILABLE : HEARSAY_UNKNOWN,
+        status_set(&exchange->status, code_of_http(exchange->http_status),
                    "the answer is HTTP %ld, with no gRPC status", exchange->http_status);
 }
 
