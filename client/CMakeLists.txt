@@ -1,5 +1,7 @@
 # The command starts faster for each library that it does not load.
 add_link_options(LINKER:--as-needed)
+# Nothing here loads nng. To make room for its path, CMake would have the loader search the current directory.
+unset(CMAKE_INSTALL_RPATH)
 
 add_subdirectory(lib)
 add_subdirectory(cli)
