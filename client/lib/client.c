@@ -83,7 +83,8 @@ void hearsay_free(struct hearsay *client)
     if (!client)
         return;
     connection_close(client->connection);
-    SSL_CTX_free(client->tls);
+    if (client->tls)
+        SSL_CTX_free(client->tls);
     if (client->authorization)
         explicit_bzero(client->authorization, strlen(client->authorization));
     free(client->authorization);

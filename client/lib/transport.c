@@ -121,7 +121,8 @@ ssize_t transport_read(struct transport *transport, uint8_t *out, size_t size, i
 
 void transport_close(struct transport *transport)
 {
-    SSL_free(transport->tls);
+    if (transport->tls) /* Plain text makes no call to OpenSSL, so the command need not load it. */
+        SSL_free(transport->tls);
     if (transport->fd >= 0)
         close(transport->fd);
 }

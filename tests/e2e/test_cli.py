@@ -92,6 +92,12 @@ def test_json_is_the_reply(shared, command, call):
     wait_until(same)
 
 
+def test_plain_text_loads_no_tls_library(shared):
+    loaded = shared.primary().hearsay("members", env={"LD_DEBUG": "files"}).stderr
+    assert "libnghttp2" in loaded
+    assert "libssl" not in loaded and "libcrypto" not in loaded
+
+
 def test_switchover_shows_in_the_election_and_the_events(shared, sandbox):
     old, target = shared.primary(), shared.replicas()[-1]
     follower = sandbox.spawn("events", BIN / "hearsay", "events", "--follow", "--addr", target.address)
