@@ -13,6 +13,8 @@ if(HEARSAY_NNG_PREFIX AND EXISTS ${HEARSAY_NNG_PREFIX}/lib/libnng.so.1)
     INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include)
 
   install(FILES ${private_libraries} DESTINATION lib/hearsay)
+  file(GLOB licences ${HEARSAY_NNG_PREFIX}/licences/nng-* ${HEARSAY_NNG_PREFIX}/licences/mbedtls-*)
+  install(DIRECTORY ${licences} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences)
   set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
   set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/hearsay")
 else()

@@ -41,6 +41,9 @@ def test_the_demo_runs_from_the_deb(sandbox):
     run("dpkg-deb", "--extract", package, sandbox.path / "root")
     usr = sandbox.path / "root/usr"
     assert ("libnng1" in depends) != (usr / "lib/hearsay/libnng.so.1").exists()
+    for library in (usr / "lib/hearsay").glob("*"):
+        project = "nng" if library.name.startswith("libnng") else "mbedtls"
+        assert list(usr.glob(f"share/doc/hearsay/licences/{project}-*/LICENSE*")), library
     assert_stands_alone(usr)
     run_demo(usr / "bin/hearsay")
 
