@@ -9,7 +9,7 @@ struct call {
     enum command_kind kind;    /* what is being asked of another member now */
     char shard[NAME_SIZE];
     member_id member;
-    uint64_t basis; /* the epoch or version that it is meant for */
+    uint64_t basis;      /* the epoch or version that it is meant for */
     struct bytes config; /* owned */
     member_id old_primary;
 

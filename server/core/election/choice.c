@@ -153,7 +153,10 @@ static void explain(const struct group *group, struct choice *choice)
         text_append(text, size, "%s has the data and priority 0, and no other member has copied it yet",
                     group_member_name(group, best));
     } else if (group->record.acks == 0) {
-        text_append(text, size, "%s is lost or has lost data, and no replica was in sync", primary);
+        text_append(text, size, "%s is lost or has lost data, and %s", primary,
+                    record_caught_up_count(&group->record) == 0
+                        ? "no replica was in sync"
+                        : "it may have confirmed writes with no replica");
     } else if (missing.count > 0) {
         text_append(text, size, "confirmed writes may be held only by %s and by ", primary);
         group_append_names(group, &missing, text, size);

@@ -138,19 +138,20 @@ static void intend_following(const struct group *group, struct intent *intent)
 {
     const struct intent *last = &group->orders.intent;
     const struct observation *service = &group->service;
-    bool undisturbed = service->run_id == last->run_id || last->role == ROLE_UNTOUCHED;
-    if (group->record.primary == group_self(group) || group->following.invitation == EXCLUDED) {
-        intent->role = ROLE_DETACHED;
-    } else if (group->following.invitation == INVITED) {
+    bool deposed = group->record.primary == group_self(group);
+    bool undisturbed =
+        last->role == ROLE_UNTOUCHED || (last->role == ROLE_REPLICA && service->run_id == last->run_id);
+    intent->role = ROLE_DETACHED;
+    if (deposed || group->following.invitation == EXCLUDED)
+        return;
+    if (group->following.invitation == INVITED) {
         intent->role = ROLE_REPLICA;
         intent->upstream = group->record.primary;
         intent->upstream_run_id = group->record.run_id;
-    } else if (service->role == ROLE_REPLICA && last->role != ROLE_DETACHED && undisturbed) {
+    } else if (service->role == ROLE_REPLICA && undisturbed) {
         /* Until the primary has spoken, a replica that is only reading does no harm. */
-        if (last->role == ROLE_REPLICA)
-            *intent = *last;
-    } else {
-        intent->role = ROLE_DETACHED;
+        *intent = *last;
+        intent->run_id = service->run_id;
     }
 }
 

@@ -160,6 +160,18 @@ static void empty_as_advised(struct rig *rig, size_t host)
     }
 }
 
+/* The last messages of a member wiped twice can arrive after its successor's, and unseat that one. */
+static void rejoin_as_advised(struct rig *rig, size_t host)
+{
+    struct cluster_view cluster;
+    view_cluster(world_node(rig->world, host), &cluster);
+    if (strstr(cluster.problem, "empty its data directory")) {
+        rig_trace(rig, host, "the operator empties its data directory");
+        world_wipe(rig->world, host);
+        settle(rig, RECOVERY_LIMIT / 3.0);
+    }
+}
+
 static void trace_servers(const struct rig *rig)
 {
     for (size_t host = 0; host < rig->plan.shard_count * rig->plan.members_per_shard; host++) {
@@ -205,6 +217,8 @@ static void recover(const struct storm *storm, struct run_result *result)
     struct rig *rig = storm->rig;
     for (int round = 0; round < 4 && !rig->violation[0]; round++) {
         bool healthy = settle(rig, RECOVERY_LIMIT / 3.0);
+        if (!healthy && storm->wiped != NO_HOST && !rig->violation[0])
+            rejoin_as_advised(rig, storm->wiped);
         if (!rig->violation[0] && needs_recover(rig)) {
             result->needed_operator = true;
             rig_call(rig, 0, (struct command){.kind = COMMAND_RECOVER});

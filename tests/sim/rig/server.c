@@ -189,12 +189,12 @@ static void replicate(struct rig *rig, size_t host)
 {
     struct server *server = &rig->hosts[host].server;
     size_t from = upstream_of(rig, host);
-    const struct server *upstream = from == NO_HOST ? NULL : &rig->hosts[from].server;
-    if (!upstream || (server->linked && server->end.history != upstream->end.history)) {
+    if (from == NO_HOST || (server->linked && server->end.history != rig->hosts[from].server.end.history)) {
         server->loading_until = 0;
         set_linked(rig, host, false);
         return;
     }
+    const struct server *upstream = &rig->hosts[from].server;
     bool down = rig_link(rig, from, host)->replication_cut > 0;
     bool up = rig_link(rig, host, from)->replication_cut > 0;
     if (upstream->frozen || server->stalled || down || (up && !server->linked))
