@@ -1,4 +1,5 @@
 #include "client/cli/commands.h"
+#include "client/cli/events.h"
 #include "client/cli/remote.h"
 #include "client/cli/table.h"
 
@@ -43,6 +44,8 @@ static void print_outcome(struct arena *arena, const election *status)
     else
         print_line("%s %s epoch %" PRIu64 ".", status->candidate, status->won ? "won" : "stood for",
                    status->epoch);
+    if (status->outcome)
+        print_line("When:  %s.", describe_when(arena, status->outcome));
     if (status->cause)
         print_line("Cause: %s.", enum_words(arena, &hearsay__v1__cause__descriptor, (int)status->cause));
     if (times)

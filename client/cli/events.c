@@ -1,7 +1,28 @@
+#include "client/cli/events.h"
+
 #include "client/cli/commands.h"
 #include "client/cli/output.h"
 #include "client/cli/remote.h"
 #include "hub/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+char *describe_when(struct arena *arena, const Hearsay__V1__Event *event)
+{
+    static const struct {
+        int64_t seconds;
+        const char *name;
+    } units[] = {{1, "s"}, {60, "min"}, {3600, "h"}, {86400, "days"}};
+    /* The member's clock may be ahead of this one. */
+    int64_t now = clock_unix_us();
+    int64_t age = event->unix_us > 0 && event->unix_us < now ? (now - event->unix_us) / 1000000 : 0;
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && age >= 2 * units[unit + 1].seconds)
+        unit++;
+    return format_text(arena, "%.*sZ, %" PRId64 " %s ago", (int)strcspn(event->time, ".Z"), event->time,
+                       age / units[unit].seconds, units[unit].name);
+}
 
 static void print_events(Hearsay__V1__Event *const *events, size_t count)
 {
@@ -15,6 +36,8 @@ static void show_history(struct invocation *invocation, const void *reply)
     (void)invocation;
     const Hearsay__V1__ListEventsResponse *list = reply;
     print_events(list->events, list->n_events);
+    if (list->n_events == 0)
+        print_note("No event matches.");
 }
 
 static void show_news(struct invocation *invocation, const void *reply)

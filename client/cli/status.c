@@ -2,6 +2,7 @@
  */
 #include "client/cli/commands.h"
 #include "client/cli/diagnosis.h"
+#include "client/cli/events.h"
 #include "client/cli/output.h"
 #include "client/cli/remote.h"
 #include "client/cli/shards.h"
@@ -98,6 +99,9 @@ static void print_counts(const Hearsay__V1__MemberCounts *counts)
 static void print_cluster(const cluster_status *status, struct arena *arena)
 {
     print_gap();
+    if (status->last_change)
+        print_line("Elected:  %s for %s at %s", status->last_change->member, status->last_change->shard,
+                   describe_when(arena, status->last_change));
     if (status->member_counts)
         print_counts(status->member_counts);
     print_line("Voters:   %s",

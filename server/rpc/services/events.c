@@ -1,4 +1,6 @@
 /* ElectionService's calls on the event history. */
+#include "rpc/services/events.h"
+
 #include "core/base/memory.h"
 #include "hearsay/v1/election.pb-c.h"
 #include "rpc/services/page.h"
@@ -101,6 +103,22 @@ static Hearsay__V1__Event *encode_event(const struct history_entry *event, struc
     message->epoch = event->entry.epoch;
     message->text = (char *)event->entry.text;
     return message;
+}
+
+Hearsay__V1__Event *events_last_change(const struct hub *hub, const char *shard, instant_ms now,
+                                       struct arena *arena)
+{
+    for (size_t i = hub_history_count(hub); i > 0; i--) {
+        const struct history_entry *event = hub_history_at(hub, i - 1);
+        if (event->entry.kind != JOURNAL_PRIMARY_CHANGED ||
+            (shard[0] != '\0' && strcmp(shard, event->entry.shard) != 0))
+            continue;
+        struct shard_view view;
+        bool current =
+            view_shard(hub_node(hub), event->entry.shard, now, &view) && view.epoch == event->entry.epoch;
+        return current ? encode_event(event, arena) : NULL;
+    }
+    return NULL;
 }
 
 /* Of the first entry at or after `sequence`. */

@@ -5,6 +5,7 @@
 #include "core/slots.h"
 #include "hub/clock.h"
 #include "rpc/services/encode.h"
+#include "rpc/services/events.h"
 #include "rpc/services/feed.h"
 #include "rpc/services/page.h"
 #include "rpc/services/reply_cache.h"
@@ -106,8 +107,14 @@ static void get_election_status(void *context, struct rpc_call *call, const void
     const Hearsay__V1__GetElectionStatusRequest *request = message;
     const struct node *node = hub_node(service->hub);
     const struct shard_config *shard = shards_find(node, request->shard, call);
-    if (shard)
-        rpc_reply(call, &encode_election(node, shard->name, clock_now(), rpc_arena(call))->base);
+    if (!shard)
+        return;
+    instant_ms now = clock_now();
+    Hearsay__V1__GetElectionStatusResponse *reply = encode_election(node, shard->name, now, rpc_arena(call));
+    Hearsay__V1__Event *change = events_last_change(service->hub, shard->name, now, rpc_arena(call));
+    if (change && change->epoch == reply->epoch)
+        reply->outcome = change;
+    rpc_reply(call, &reply->base);
 }
 
 static void locate_key(void *context, struct rpc_call *call, const void *message)

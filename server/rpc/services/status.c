@@ -1,6 +1,7 @@
 #include "hearsay/v1/status.pb-c.h"
 #include "hub/clock.h"
 #include "rpc/services/encode.h"
+#include "rpc/services/events.h"
 #include "rpc/services/services.h"
 
 enum {
@@ -76,6 +77,7 @@ static void get_status(void *hub, struct rpc_call *call, const void *request)
     reply.slots_covered = (uint32_t)cluster.slots_covered;
     reply.config_version = cluster.config_version;
     reply.config_leader = (char *)cluster.config_leader;
+    reply.last_change = events_last_change(hub, "", now, arena);
     add_problems(&reply, hub, cluster.problem, arena);
     add_members(&reply, node, now, arena);
     add_configured(&reply, node, now, arena);
