@@ -13,8 +13,11 @@ static void print_candidates(const election *status)
     table_add(&table, STYLE_HEADING, "CANDIDATE", "RANK", "OFFSET", "MAY STAND", NULL);
     for (size_t i = 0; i < status->n_candidates; i++) {
         const Hearsay__V1__Candidate *candidate = status->candidates[i];
-        table_add(&table, STYLE_PLAIN, candidate->name, format_text(&table.arena, "%u", candidate->rank),
-                  format_text(&table.arena, "%" PRIu64, candidate->offset),
+        /* A member that told no position has zeros, and would look like the best and emptiest. */
+        bool placed = !*candidate->ineligible || candidate->offset > 0;
+        table_add(&table, STYLE_PLAIN, candidate->name,
+                  *candidate->ineligible ? "" : format_text(&table.arena, "%u", candidate->rank),
+                  placed ? format_text(&table.arena, "%" PRIu64, candidate->offset) : "",
                   *candidate->ineligible ? format_text(&table.arena, "no: %s", candidate->ineligible) : "yes",
                   NULL);
     }
@@ -29,7 +32,10 @@ static void print_votes(const election *status)
     table_add(&table, STYLE_HEADING, "VOTER", "GRANTED", "REASON", NULL);
     for (size_t i = 0; i < status->n_votes; i++) {
         const Hearsay__V1__Vote *vote = status->votes[i];
-        table_add(&table, STYLE_PLAIN, vote->voter, vote->granted ? "yes" : "no", vote->reason, NULL);
+        if (status->won && vote->refusal == HEARSAY__V1__REFUSAL__REFUSAL_NO_ANSWER)
+            table_add(&table, STYLE_PLAIN, vote->voter, "", "the election was won before it answered", NULL);
+        else
+            table_add(&table, STYLE_PLAIN, vote->voter, vote->granted ? "yes" : "no", vote->reason, NULL);
     }
     if (status->n_votes)
         print_gap();
@@ -40,7 +46,8 @@ static void print_outcome(struct arena *arena, const election *status)
 {
     const Hearsay__V1__ElectionTimes *times = status->times;
     if (status->epoch == 0)
-        print_line("No election is known to this member.");
+        print_line("%s",
+                   status->n_candidates ? "Nobody has stood yet." : "No election is known to this member.");
     else
         print_line("%s %s epoch %" PRIu64 ".", status->candidate, status->won ? "won" : "stood for",
                    status->epoch);

@@ -77,6 +77,21 @@ def test_status_of_a_large_cluster_fits_a_screen_and_stays_text(sandbox):
     assert "s499" in hearsay("status", "--all", "--addr", address).stdout
 
 
+def test_an_election_shows_silence_as_neither_a_rank_nor_a_refusal(sandbox):
+    reply = api.GetElectionStatusResponse(
+        candidates=[{"name": "a", "offset": 7}, {"name": "c", "ineligible": "it has not reported"}]
+    )
+    address = FakeMember(sandbox, GetElectionStatus=lambda request, context: reply).address
+    screen = hearsay("election", "--addr", address).stdout
+    assert "Nobody has stood yet." in screen
+    assert (rows(screen)["a"][1:3], rows(screen)["c"][1:3]) == (["0", "7"], ["-", "-"])
+
+    reply.votes.add(voter="x", refusal=api.REFUSAL_NO_ANSWER)
+    assert rows(hearsay("election", "--addr", address).stdout)["x"][1] == "no"
+    reply.won = True
+    assert "won before it answered" in hearsay("election", "--addr", address).stdout
+
+
 @pytest.mark.parametrize(
     ("command", "call"),
     [("shards", "ListShards"), ("election cache", "GetElectionStatus"), ("config get", "GetConfig")],
