@@ -16,6 +16,16 @@ static struct lag lag_of(const struct group *group, member_id id)
     return peer ? peer->lag : (struct lag){0};
 }
 
+/* Only a primary takes a lost replica out of the record, so without one the record says too much. */
+static bool known_lost(const struct group *group, member_id id, enum service_state service)
+{
+    const struct ranking *ranking = &group->summary.ranking;
+    for (size_t i = 0; !group->summary.won && i < ranking->count; i++)
+        if (ranking->members[i].id == id && ranking->members[i].obstacle == OBSTACLE_RESTARTED)
+            return true;
+    return service == SERVICE_DOWN || !group_member_available(group, id);
+}
+
 static void add_member(const struct group *group, member_id id, struct shard_view *view)
 {
     const struct member *member = membership_find(group->context->membership, id);
@@ -38,7 +48,8 @@ static void add_member(const struct group *group, member_id id, struct shard_vie
         entry->role = bulletin->role;
         entry->problem = bulletin->service_problem;
     }
-    entry->in_sync = record_in_sync(outlook_record(group), id);
+    entry->in_sync = record_in_sync(outlook_record(group), id) &&
+                     (view->primary || !known_lost(group, id, entry->service));
     entry->readable = view->primary && view->primary != member && outlook_readable(group, id);
     struct lag lag = lag_of(group, id);
     entry->lag_known = lag.known && entry->readable;

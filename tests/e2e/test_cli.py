@@ -62,6 +62,24 @@ def test_status_says_what_is_wrong_and_what_to_run(cluster):
     assert "not safe" in said(primary, "check-write", status=1)
 
 
+def test_a_stuck_shard_lists_only_replicas_that_could_take_over(cluster):
+    primary, (lost, left) = cluster.primary(), cluster.replicas()
+    cluster.writer(acks=2).wait_for_write(confirmed=True)
+    primary.hearsay("pause", "cache")
+    for member in (primary, lost, left):
+        wait_for_status(member, "hearsay resume cache")
+    primary.service.kill()
+    lost.service.kill()
+    wait_for_status(left, f"server of {primary.name} is down", f"server of {lost.name} is down")
+    left.hearsay("resume", "cache")
+    wait_for_status(left, f"hearsay failover cache --to {left.name} --force")
+    assert left.sees().in_sync == [left.name]
+
+    lost.service.start()
+    wait_until(lambda: "its service has restarted" in said(left, "election"))
+    assert left.sees().in_sync == [left.name]
+
+
 def test_status_of_a_large_cluster_fits_a_screen_and_stays_text(sandbox):
     shards = [api.Shard(name=f"s{n:03}", primary="a", failures_tolerated=1) for n in range(500)]
     shards[400] = api.Shard(name="s400")
