@@ -44,6 +44,28 @@ static bool cluster_ok(const struct elections *elections, instant_ms now)
     return served > 0 || elections->config.shard_count == 0;
 }
 
+static const char *first_absent(const struct node *node, const struct name_list *voters)
+{
+    for (size_t i = 0; i < voters->count; i++)
+        if (!view_member_named(node, voters->names[i]))
+            return voters->names[i];
+    return NULL;
+}
+
+/* A voter that has left or been forgotten is in no list of members, so nothing else would name it. */
+static void describe_absent_voter(const struct node *node, char *text, size_t size)
+{
+    const struct cluster_config *config = view_config(node);
+    const char *name = first_absent(node, &config->voters);
+    for (size_t i = 0; !name && i < config->shard_count; i++)
+        name = first_absent(node, &config->shards[i].voters);
+    if (name)
+        text_format(text, size,
+                    "%s is listed under \"voters\", but is no member. List another in its place: hearsay "
+                    "config apply FILE",
+                    name);
+}
+
 static void describe_problem(const struct node *node, struct cluster_view *view)
 {
     const struct elections *elections = &node->elections;
@@ -68,6 +90,8 @@ static void describe_problem(const struct node *node, struct cluster_view *view)
         text_copy(text, size,
                   "a majority of the cluster's voters cannot be reached. If they are gone for good: hearsay "
                   "recover");
+    if (!text[0] && view->config_version > 0 && view->in_touch)
+        describe_absent_voter(node, text, size);
 }
 
 void view_cluster(const struct node *node, struct cluster_view *view)

@@ -241,6 +241,9 @@ def test_members_join_leave_and_are_forgotten(sandbox):
     cluster["a"].hearsay("forget", "d")
     assert list(rows(said(cluster["a"], "members"))) == ["NAME", "a", "b", "c"]
 
+    cluster["c"].hearsay("leave")
+    wait_for_status(cluster["a"], 'c is listed under "voters", but is no member')
+
 
 def test_a_watch_outlives_a_frozen_member(shared, sandbox):
     frozen, other = shared.replicas()
