@@ -77,13 +77,33 @@ static void examine_member(struct diagnosis *diagnosis, const Hearsay__V1__Membe
             "check its hearsayd, and the network to it");
 }
 
+/* The configuration is elected like a shard, so it often fails for a reason that a shard has given. */
+static bool repeats_a_shard(const Hearsay__V1__GetStatusResponse *status, const char *problem)
+{
+    const char *reason = strstr(problem, ": ");
+    for (size_t i = 0; reason && i < status->n_shards; i++)
+        if (strstr(status->shards[i]->problem, reason))
+            return true;
+    return false;
+}
+
+static void examine_daemon(struct diagnosis *diagnosis, const Hearsay__V1__GetStatusResponse *status)
+{
+    for (size_t i = 0; i < status->n_problems; i++)
+        if (!repeats_a_shard(status, status->problems[i]))
+            add(diagnosis, !status->in_touch, status->problems[i], NULL);
+}
+
 struct trouble *diagnose(const Hearsay__V1__GetStatusResponse *status, struct arena *arena)
 {
     struct trouble *first = NULL;
     struct diagnosis diagnosis = {arena, &first};
-    if (!status->in_touch)
+    if (!status->in_touch) {
+        /* These may be why: a wrong key, or that it was forgotten. */
+        examine_daemon(&diagnosis, status);
         add(&diagnosis, true, "this member hears too few of the others, so its view may be stale",
             "ask another member: hearsay status --addr ADDR");
+    }
     for (size_t i = 0; i < status->n_shards; i++)
         if (!*status->shards[i]->primary)
             examine_outage(&diagnosis, status->shards[i]);
@@ -91,8 +111,8 @@ struct trouble *diagnose(const Hearsay__V1__GetStatusResponse *status, struct ar
         add(&diagnosis, true,
             format_text(arena, "only %u of %d slots have a primary", status->slots_covered, SLOT_COUNT),
             "give every slot to a shard: hearsay config apply FILE");
-    for (size_t i = 0; i < status->n_problems; i++)
-        add(&diagnosis, false, status->problems[i], NULL);
+    if (status->in_touch)
+        examine_daemon(&diagnosis, status);
     for (size_t i = 0; i < status->n_shards; i++) {
         if (*status->shards[i]->primary)
             examine_serving(&diagnosis, status->shards[i]);

@@ -95,6 +95,17 @@ def test_status_of_a_large_cluster_fits_a_screen_and_stays_text(sandbox):
     assert "s499" in hearsay("status", "--all", "--addr", address).stdout
 
 
+def test_status_puts_a_cause_first_and_says_it_once(sandbox):
+    reason = "a majority of its voters cannot be reached"
+    reply = api.GetStatusResponse(
+        problems=[f"the configuration has no leader: {reason}", "this member has been forgotten"],
+        shards=[{"name": "cache", "problem": f"cache has no primary: {reason}"}],
+    )
+    address = FakeMember(sandbox, GetStatus=lambda request, context: reply).address
+    screen = hearsay("status", "--addr", address).stdout
+    assert screen.splitlines()[2] == "! this member has been forgotten" and screen.count(reason) == 1
+
+
 def test_an_election_shows_silence_as_neither_a_rank_nor_a_refusal(sandbox):
     reply = api.GetElectionStatusResponse(
         candidates=[{"name": "a", "offset": 7}, {"name": "c", "ineligible": "it has not reported"}]
