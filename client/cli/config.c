@@ -98,12 +98,10 @@ static int check_cluster(struct invocation *invocation, const struct settings *s
 
 /* The file is read here, so that ${VAR} comes from this environment and no secret in it travels. */
 static int load_for_cluster(struct invocation *invocation, Hearsay__V1__ClusterConfig **config,
-                            uint64_t *version)
+                            uint64_t *version, struct findings *findings)
 {
-    struct findings findings = {0};
-    struct settings *settings = settings_load(argument(invocation, 0), NULL, &findings);
-    print_findings(&findings);
-    findings_fini(&findings);
+    struct settings *settings = settings_load(argument(invocation, 0), NULL, findings);
+    print_findings(findings);
     if (!settings)
         return EXIT_FAILED;
     struct arena *arena = &invocation->arena;
@@ -112,6 +110,19 @@ static int load_for_cluster(struct invocation *invocation, Hearsay__V1__ClusterC
     int status = check_cluster(invocation, settings, version);
     settings_free(settings);
     return status;
+}
+
+/* What the cluster advises beyond the file's own findings, such as that a shard in use would be removed. */
+static void print_advice(const struct invocation *invocation, const struct findings *printed,
+                         Hearsay__V1__ConfigProblem *const *advice, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool repeats = false;
+        for (size_t j = 0; j < printed->count; j++)
+            repeats |= strcmp(printed->items[j].message, advice[i]->message) == 0;
+        if (!repeats)
+            print_note("%s: advice: %s", argument(invocation, 0), advice[i]->message);
+    }
 }
 
 static void print_changes(Hearsay__V1__ConfigChange *const *changes, size_t count)
@@ -139,14 +150,19 @@ int command_config_diff(struct invocation *invocation)
 {
     Hearsay__V1__ValidateConfigRequest request = HEARSAY__V1__VALIDATE_CONFIG_REQUEST__INIT;
     request.source_case = HEARSAY__V1__VALIDATE_CONFIG_REQUEST__SOURCE_CONFIG;
+    struct findings findings = {0};
     void *reply;
-    int status = load_for_cluster(invocation, &request.config, &(uint64_t){0});
+    int status = load_for_cluster(invocation, &request.config, &(uint64_t){0}, &findings);
     if (status == EXIT_DONE)
         status = remote_call(invocation, &request.base, &reply);
-    if (status != EXIT_DONE)
-        return status;
-    remote_print(invocation, reply, show_diff);
-    return ((const Hearsay__V1__ValidateConfigResponse *)reply)->valid ? EXIT_DONE : EXIT_FAILED;
+    if (status == EXIT_DONE) {
+        const Hearsay__V1__ValidateConfigResponse *diff = reply;
+        print_advice(invocation, &findings, diff->advice, diff->n_advice);
+        remote_print(invocation, reply, show_diff);
+        status = diff->valid ? EXIT_DONE : EXIT_FAILED;
+    }
+    findings_fini(&findings);
+    return status;
 }
 
 static void show_applied(struct invocation *invocation, const void *reply)
@@ -164,10 +180,20 @@ int command_config_apply(struct invocation *invocation)
     uint64_t given = 0;
     if (!option_number(invocation, "base-version", 1, UINT64_MAX, &given))
         return EXIT_USAGE;
-    int status = load_for_cluster(invocation, &request.config, &request.base_version);
+    struct findings findings = {0};
+    void *reply;
+    int status = load_for_cluster(invocation, &request.config, &request.base_version, &findings);
     if (given)
         request.base_version = given;
-    return status == EXIT_DONE ? remote_show(invocation, &request.base, show_applied) : status;
+    if (status == EXIT_DONE)
+        status = remote_call(invocation, &request.base, &reply);
+    if (status == EXIT_DONE) {
+        const Hearsay__V1__ApplyConfigResponse *applied = reply;
+        print_advice(invocation, &findings, applied->advice, applied->n_advice);
+        remote_print(invocation, reply, show_applied);
+    }
+    findings_fini(&findings);
+    return status;
 }
 
 int command_config_schema(struct invocation *invocation)

@@ -230,6 +230,11 @@ def test_a_configuration_goes_from_get_through_diff_to_apply(shared, sandbox):
     assert change in said(member, "config", "apply", file, **environment)
     assert member.rpc.GetConfig().config.shards[0].service_timeout_ms == 7000
 
+    file.write_text(original.partition("shards:")[0].replace("[a, b, c]", "[a, b]"))
+    for command in (["diff"], ["apply", "--dry-run"]):
+        advice = member.hearsay("config", *command, file).stderr
+        assert 'this removes the shard "cache"' in advice and advice.count("two voters") == 1
+
     file.write_text(original.replace("cluster: test", "cluster: other"))
     assert 'belongs to "test"' in member.hearsay("config", "apply", file, status=1).stderr
     member.hearsay("config", "apply", shared.config_path)
