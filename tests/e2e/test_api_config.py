@@ -49,6 +49,7 @@ def test_errors_have_their_positions(plain):
         ({"yaml": "cluster: staging\nvoters: [a, b, c]"}, "staging"),
         ({"yaml": "voters: [a, b, c]\nnode_timeout: ${PATH}"}, "VARIABLE"),
         ({"config": {"voters": ["a", "a"]}}, "twice"),
+        ({"config": {"voters": ["a", "b", "z"]}}, '"z" is not a member'),
         ({"config": {}}, "voters"),
     ],
 )
@@ -70,8 +71,8 @@ def test_advice_and_a_dry_run_change_nothing(plain):
     before = rpc.GetConfig()
     reply = rpc.ApplyConfig(yaml=before.yaml.replace("node_timeout: 3s", "node_timeout: 4s"), dry_run=True)
     assert (changes(reply), reply.version) == ([("node_timeout", "3s", "4s")], before.version)
-    advice = " ".join(each.message for each in rpc.ValidateConfig(config={"voters": ["a", "z"]}).advice)
-    assert "third" in advice and '"z"' in advice
+    advice = " ".join(each.message for each in rpc.ValidateConfig(config={"voters": ["a", "b"]}).advice)
+    assert "third" in advice
     with fails("INVALID_ARGUMENT", "base_version"):
         rpc.ApplyConfig(config=before.config)
     assert rpc.GetConfig() == before

@@ -31,13 +31,17 @@ static void add_finding(struct findings *findings, enum finding_kind kind, const
     findings_add(findings, kind, "config", 0, 0, text);
 }
 
-static void advise_on_voters(const struct node *node, const struct name_list *voters,
-                             struct findings *findings)
+/* The leader refuses a new voter that is no member, so a validation or a dry run must too. */
+static void check_voters(const struct node *node, const struct name_list *voters,
+                         const struct name_list *before, struct findings *findings)
 {
-    for (size_t i = 0; i < voters->count; i++)
-        if (!view_member_named(node, voters->names[i]))
-            add_finding(findings, FINDING_ADVICE,
-                        "the voter \"%s\" is not a member, and has no vote until it joins", voters->names[i]);
+    for (size_t i = 0; i < voters->count; i++) {
+        const char *name = voters->names[i];
+        if (!view_member_named(node, name))
+            add_finding(findings, before && name_list_has(before, name) ? FINDING_ADVICE : FINDING_ERROR,
+                        "the voter \"%s\" is not a member of the cluster: start it first, or list another",
+                        name);
+    }
 }
 
 static void advise_on_removed_shards(const struct node *node, const struct cluster_config *config,
@@ -59,9 +63,11 @@ static void check_against_cluster(const struct node *node, const struct cluster_
 {
     if (config->voters.count == 0)
         add_finding(findings, FINDING_ERROR, "there are no voters: list them under \"voters\"");
-    advise_on_voters(node, &config->voters, findings);
-    for (size_t i = 0; i < config->shard_count; i++)
-        advise_on_voters(node, &config->shards[i].voters, findings);
+    check_voters(node, &config->voters, &view_config(node)->voters, findings);
+    for (size_t i = 0; i < config->shard_count; i++) {
+        const struct shard_config *before = cluster_config_shard(view_config(node), config->shards[i].name);
+        check_voters(node, &config->shards[i].voters, before ? &before->voters : NULL, findings);
+    }
     advise_on_removed_shards(node, config, findings);
 }
 
