@@ -4,14 +4,15 @@ foreach(page hearsay.1 hearsayd.8)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${page}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})
 endforeach()
 add_custom_command(
-  OUTPUT hearsay.1.gz hearsayd.8.gz hearsay.bash _hearsay
+  OUTPUT hearsay.1.gz hearsayd.8.gz hearsay.bash _hearsay cluster.schema.json
   COMMAND hearsay manual > hearsay.1
   COMMAND gzip -9nf hearsay.1
   COMMAND gzip -9n < ${CMAKE_CURRENT_SOURCE_DIR}/hearsayd.8 > hearsayd.8.gz
   COMMAND hearsay completion bash > hearsay.bash
   COMMAND hearsay completion zsh > _hearsay
+  COMMAND hearsay config schema > cluster.schema.json
   DEPENDS hearsay hearsayd.8
-  COMMENT "Writing the man pages and completion scripts")
+  COMMENT "Writing the man pages, the completion scripts and the JSON Schema")
 add_custom_target(manuals ALL DEPENDS hearsay.1.gz)
 
 set(share ${CMAKE_INSTALL_DATADIR})
@@ -20,7 +21,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hearsay.bash DESTINATION ${share}/bash
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_hearsay DESTINATION ${share}/zsh/vendor-completions)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_hearsay DESTINATION ${share}/zsh/site-functions)
 install(FILES ${PROJECT_SOURCE_DIR}/config/examples/systemd/hearsay@.service DESTINATION lib/systemd/system)
-install(FILES ${PROJECT_SOURCE_DIR}/config/cluster.schema.json DESTINATION ${share}/hearsay)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cluster.schema.json DESTINATION ${share}/hearsay)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/config/examples ${PROJECT_SOURCE_DIR}/docs TYPE DOC USE_SOURCE_PERMISSIONS)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC OPTIONAL)
 

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../cluster.schema.json
+# yaml-language-server: $schema=/usr/share/hearsay/cluster.schema.json
 # A member that joins the running cluster of redis.yaml. It needs only its own entry and one seed.
 cluster: shop
 key_file: cluster.key

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../cluster.schema.json
+# yaml-language-server: $schema=/usr/share/hearsay/cluster.schema.json
 # Two PostgreSQL servers, and a third host that only votes.
 cluster: billing
 key_file: cluster.key

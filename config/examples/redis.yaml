@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../cluster.schema.json
+# yaml-language-server: $schema=/usr/share/hearsay/cluster.schema.json
 # One Redis or Valkey primary with two replicas, on three hosts.
 cluster: shop
 key_file: cluster.key # from: hearsay keygen > cluster.key

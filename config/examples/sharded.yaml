@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=../cluster.schema.json
+# yaml-language-server: $schema=/usr/share/hearsay/cluster.schema.json
 # Three shards that split the slots, with the API open to other hosts.
 cluster: sessions
 key_file: cluster.key

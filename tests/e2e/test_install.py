@@ -1,8 +1,10 @@
 """Hearsay away from its checkout: under a prefix, and from the .deb."""
 
+import json
 import os
 import re
 
+import jsonschema
 import pytest
 import yaml
 
@@ -62,6 +64,15 @@ def test_the_manuals_and_completions_are_installed(prefix):
         "zsh": "zsh/site-functions/_hearsay",
     }.items():
         assert (prefix / "share" / path).read_text() == hearsay("completion", shell).stdout
+
+
+def test_the_schema_accepts_the_examples_and_catches_a_typo(prefix):
+    schema = json.loads((prefix / "share/hearsay/cluster.schema.json").read_text())
+    examples = [yaml.safe_load(path.read_text()) for path in EXAMPLES.glob("*.yaml")]
+    for example in examples:
+        jsonschema.validate(example, schema)
+    with pytest.raises(jsonschema.ValidationError, match="node_timout"):
+        jsonschema.validate(examples[0] | {"node_timout": "1s"}, schema)
 
 
 @pytest.mark.parametrize("drop_in", ["", "postgres.conf"])

@@ -1,14 +1,11 @@
 """Health checks, metrics and the status page."""
 
-import json
 import os
 import re
 import signal
 import socket
 
-import jsonschema
 import pytest
-import yaml
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
@@ -149,12 +146,3 @@ def test_the_page_updates_live_and_shows_tags_as_text(sandbox, cluster):
     wait_until(lambda: "out of date" in text("stale"))
     member.start()
     wait_until(lambda: not text("stale"))
-
-
-def test_the_schema_accepts_the_examples_and_catches_a_typo():
-    schema = json.loads((ROOT / "config/cluster.schema.json").read_text())
-    examples = [yaml.safe_load(path.read_text()) for path in EXAMPLES.glob("*.yaml")]
-    for example in examples:
-        jsonschema.validate(example, schema)
-    with pytest.raises(jsonschema.ValidationError, match="node_timout"):
-        jsonschema.validate(examples[0] | {"node_timout": "1s"}, schema)

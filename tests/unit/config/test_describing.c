@@ -170,9 +170,8 @@ static void assert_checked_in(const char *path, char *expected)
     free(expected);
 }
 
-START_TEST(the_schema_and_the_reference_match_the_table)
+START_TEST(the_reference_matches_the_table)
 {
-    assert_checked_in(SOURCE_DIR "/config/cluster.schema.json", config_schema());
     assert_checked_in(SOURCE_DIR "/docs/configuration-keys.md", config_reference());
 }
 
@@ -205,7 +204,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_difference_names_each_change_and_ignores_order);
     tcase_add_loop_test(tests, a_message_out_of_bounds_is_refused, 0, 7);
     tcase_add_test(tests, keys_hash_and_route_as_in_redis_cluster);
-    tcase_add_test(tests, the_schema_and_the_reference_match_the_table);
+    tcase_add_test(tests, the_reference_matches_the_table);
     tcase_add_test(tests, the_template_and_the_examples_load);
     suite_add_tcase(suite, tests);
     return suite;
