@@ -1,5 +1,7 @@
 #include "hub/clock.h"
 
+#include "core/base/text.h"
+
 #include <time.h>
 
 /* Keeps NEVER from overflowing. A timer that fires early only arms itself again. */
@@ -38,6 +40,14 @@ static struct timeval span_of(duration_ms duration, int64_t less_us)
         return (struct timeval){0};
     int64_t span_us = (duration < LONGEST_WAIT_MS ? duration : LONGEST_WAIT_MS) * 1000 - less_us;
     return (struct timeval){.tv_sec = span_us / 1000000, .tv_usec = span_us % 1000000};
+}
+
+void clock_format(char out[TIME_TEXT_SIZE], int64_t unix_us)
+{
+    struct tm parts = {0};
+    gmtime_r(&(time_t){unix_us / 1000000}, &parts);
+    strftime(out, TIME_TEXT_SIZE, "%FT%T", &parts);
+    text_append(out, TIME_TEXT_SIZE, ".%06dZ", (int)(unix_us % 1000000));
 }
 
 struct timeval clock_span(duration_ms duration)

@@ -17,7 +17,6 @@ enum {
     MESSAGE_SIZE = 1024,
     LINE_SIZE = 8 * MESSAGE_SIZE, /* JSON can spend six bytes on one */
     BACKLOG_SIZE = 256 * 1024,
-    TIME_SIZE = 40,
     FLUSH_WAIT_S = 1,
 };
 
@@ -98,15 +97,6 @@ static void submit(const char *line, size_t size)
     pthread_cond_broadcast(&backlog.changed);
 }
 
-static void format_time(char out[TIME_SIZE])
-{
-    int64_t now_us = clock_unix_us();
-    time_t seconds = now_us / 1000000;
-    struct tm parts;
-    strftime(out, TIME_SIZE, "%FT%T", gmtime_r(&seconds, &parts));
-    text_append(out, TIME_SIZE, ".%06dZ", (int)(now_us % 1000000));
-}
-
 static size_t format_json(char *line, const char *time, enum severity severity,
                           const struct journal_entry *entry, const char *message)
 {
@@ -149,9 +139,9 @@ static size_t format_text(char *line, const char *time, enum severity severity,
 
 static void log_line(enum severity severity, const struct journal_entry *entry, const char *message)
 {
-    char time[TIME_SIZE];
+    char time[TIME_TEXT_SIZE];
     char line[LINE_SIZE];
-    format_time(time);
+    clock_format(time, clock_unix_us());
     size_t size = (as_json ? format_json : format_text)(line, time, severity, entry, message);
     line[size] = '\n';
     submit(line, size + 1);

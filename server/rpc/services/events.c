@@ -3,6 +3,7 @@
 
 #include "core/base/memory.h"
 #include "hearsay/v1/election.pb-c.h"
+#include "hub/clock.h"
 #include "rpc/services/page.h"
 #include "rpc/services/resume_token.h"
 #include "rpc/services/services.h"
@@ -10,7 +11,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 struct events {
     struct hub *hub;
@@ -76,25 +76,12 @@ static bool is_selected(const struct selection *selection, const struct history_
            (filter->member[0] == '\0' || strcmp(filter->member, event->entry.member) == 0);
 }
 
-static char *format_time(int64_t unix_us, struct arena *arena)
-{
-    enum {
-        SIZE = 40,
-        MILLION = 1000000
-    };
-    char *text = arena_new(arena, SIZE, 1);
-    struct tm parts = {0};
-    gmtime_r(&(time_t){unix_us / MILLION}, &parts);
-    strftime(text, SIZE, "%Y-%m-%dT%H:%M:%S", &parts);
-    text_append(text, SIZE, ".%06dZ", (int)(unix_us % MILLION));
-    return text;
-}
-
 static Hearsay__V1__Event *encode_event(const struct history_entry *event, struct arena *arena)
 {
     Hearsay__V1__Event *message = arena_message(arena, &hearsay__v1__event__descriptor);
     message->sequence = event->sequence;
-    message->time = format_time(event->unix_us, arena);
+    message->time = arena_new(arena, TIME_TEXT_SIZE, 1);
+    clock_format(message->time, event->unix_us);
     message->unix_us = event->unix_us;
     message->kind = (char *)journal_kind_name(event->entry.kind);
     message->warning = journal_kind_warns(event->entry.kind);
