@@ -52,3 +52,30 @@ void text_make_printable(char *text)
         if (*text < ' ' || *text > '~')
             *text = '?';
 }
+
+size_t text_character_size(const uint8_t *text, size_t size)
+{
+    static const uint32_t lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    size_t length = (size_t)__builtin_clz(~((uint32_t)text[0] << 24));
+    if (length < 2 || length > 4 || length > size)
+        return length == 0;
+    uint32_t code = text[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    return code >= lowest[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
+}
+
+bool text_valid(const char *text, size_t size)
+{
+    size_t length = strnlen(text, size);
+    for (size_t at = 0; at < length;) {
+        size_t step = text_character_size((const uint8_t *)text + at, length - at);
+        if (step == 0)
+            return false;
+        at += step;
+    }
+    return length < size;
+}

@@ -1,6 +1,7 @@
 #include "core/gossip/values.h"
 
 #include "core/base/memory.h"
+#include "core/base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,34 +36,6 @@ static const enum member_status statuses[] = {
 static const char **text_at(const void *record, size_t offset)
 {
     return (const char **)((const char *)record + offset);
-}
-
-/* The length of the character at `text`, or 0 if it is cut short, overlong, a surrogate or out of range. */
-static size_t character_size(const unsigned char *text)
-{
-    static const uint32_t lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    size_t size = (size_t)__builtin_clz(~((uint32_t)text[0] << 24));
-    if (size < 2 || size > 4)
-        return size == 0;
-    uint32_t code = text[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    return code >= lowest[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? size : 0;
-}
-
-bool text_valid(const char *text, size_t size)
-{
-    size_t length = 0;
-    while (text[length]) {
-        size_t step = character_size((const unsigned char *)text + length);
-        if (step == 0)
-            return false;
-        length += step;
-    }
-    return length < size;
 }
 
 static void *unpack(const ProtobufCMessageDescriptor *type, struct bytes data, struct arena *arena)

@@ -8,8 +8,6 @@ struct tag_list {
     const struct tag *items;
 };
 
-/* Whether `text` is UTF-8 that fits in `size` bytes with its NUL. */
-bool text_valid(const char *text, size_t size);
 bool value_valid(enum key key, struct bytes data, struct arena *scratch);
 
 struct bytes identity_pack(const struct profile *profile, struct arena *arena);

@@ -1,8 +1,8 @@
 #include "rpc/transport/wire.h"
 
 #include "core/base/memory.h"
+#include "core/base/text.h"
 
-#include <openssl/asn1.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -49,22 +49,11 @@ char *wire_percent_encode(const char *text)
     return encoded;
 }
 
-/* 0 if no character starts there. */
-static size_t character_size(const uint8_t *text, size_t size)
-{
-    if (text[0] < 0x80)
-        return text[0] != '\0';
-    unsigned long code = 0;
-    int length = UTF8_getc(text, size < 4 ? (int)size : 4, &code);
-    bool valid = length > 0 && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
-    return valid ? (size_t)length : 0;
-}
-
 static bool mend_text(uint8_t *text, size_t size)
 {
     bool changed = false;
     for (size_t at = 0; at < size;) {
-        size_t length = character_size(text + at, size - at);
+        size_t length = text[at] < 0x80 ? text[at] != '\0' : text_character_size(text + at, size - at);
         if (length == 0) {
             text[at] = '?';
             changed = true;
