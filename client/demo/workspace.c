@@ -2,10 +2,10 @@
 
 #include "client/cli/files.h"
 #include "client/cli/output.h"
+#include "hub/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <glob.h>
 #include <grp.h>
 #include <pwd.h>
@@ -14,8 +14,7 @@
 #include <unistd.h>
 
 enum {
-    LOG_TAIL_SIZE = 2000,
-    OPEN_DIRECTORIES_MAX = 16
+    LOG_TAIL_SIZE = 2000
 };
 
 /* The descriptor stays open, for the sidecars to inherit. */
@@ -92,15 +91,8 @@ void workspace_print_logs(const struct workspace *workspace)
     globfree(&logs);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
 void workspace_remove(const struct workspace *workspace)
 {
     if (*workspace->directory)
-        nftw(workspace->directory, remove_entry, OPEN_DIRECTORIES_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+        tree_remove(workspace->directory);
 }

@@ -1,6 +1,7 @@
 #include "store/directory.h"
 
 #include "core/base/memory.h"
+#include "hub/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,16 +15,6 @@
 enum {
     MARK_LENGTH = 34
 };
-
-static bool sync_directory(const char *path)
-{
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool synced = fsync(fd) == 0;
-    close(fd);
-    return synced;
-}
 
 static bool make_directories(struct directory *directory)
 {

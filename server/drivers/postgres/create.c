@@ -4,6 +4,7 @@
 #include "drivers/postgres/upstream.h"
 
 #include "hub/clock.h"
+#include "hub/files.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,8 +1,9 @@
 #include "drivers/postgres/files.h"
 
+#include "hub/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,8 +49,7 @@ static bool sync_and_close(int fd)
 
 bool directory_sync(const char *directory, struct error *error)
 {
-    return sync_and_close(open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) ||
-           error_set(error, "cannot sync %s: %m", directory);
+    return sync_directory(directory) || error_set(error, "cannot sync %s: %m", directory);
 }
 
 bool file_write(const char *directory, const char *name, const char *text, struct error *error)
@@ -69,18 +69,4 @@ bool file_remove(const char *directory, const char *name, struct error *error)
     if (unlink(path.text) == 0)
         return directory_sync(directory, error);
     return errno == ENOENT || error_set(error, "cannot remove %s: %m", path.text);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status;
-    (void)kind;
-    (void)walk;
-    remove(path);
-    return 0;
-}
-
-void tree_remove(const char *directory)
-{
-    nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }

@@ -22,5 +22,3 @@ bool file_write(const char *directory, const char *name, const char *text, struc
 /* A file that is not there counts as removed. */
 bool file_remove(const char *directory, const char *name, struct error *error);
 bool directory_sync(const char *directory, struct error *error);
-/* As far as it can, and following no link. */
-void tree_remove(const char *directory);

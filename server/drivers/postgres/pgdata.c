@@ -1,5 +1,7 @@
 #include "drivers/postgres/pgdata.h"
 
+#include "hub/files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
