@@ -4,15 +4,24 @@
 
 enum {
     GAP_MS = 2,
-    ARRIVALS_GAP_MAX_MS = 100,
+    CROWDED_GAP_MAX_MS = 100,
+    BURST_FLUSHES = 4,
 };
 
-/* Members tend to start in crowds, so news of a start waits a little to share a frame with the next. */
-static duration_ms gap_for(const struct membership *membership, const struct entry *entry, uint64_t since)
+static duration_ms crowded_gap(const struct membership *membership)
 {
+    return sooner((duration_ms)membership->census.listed_count / 2, CROWDED_GAP_MAX_MS);
+}
+
+/* Members tend to start in crowds, so news of a start waits a little to share a frame with the next. So does
+ * others' news once it keeps coming: a flood of it, as when many shards fail over, must not starve leases. */
+static instant_ms due_at(const struct membership *membership, const struct entry *entry, uint64_t since)
+{
+    const struct rumours *rumours = &membership->rumours;
     bool arrival = since == 0 && entry->listed && entry->values[KEY_NOTICES + NOTICE_SHARD].size == 0;
-    return GAP_MS +
-           (arrival ? sooner((duration_ms)membership->census.listed_count / 2, ARRIVALS_GAP_MAX_MS) : 0);
+    instant_ms due = rumours->flushed_at + GAP_MS + (arrival ? crowded_gap(membership) : 0);
+    instant_ms calm = rumours->busy_until - BURST_FLUSHES * crowded_gap(membership);
+    return entry != membership->self && calm > due ? calm : due;
 }
 
 void rumour_start(struct membership *membership, struct entry *entry, uint64_t since, member_id source)
@@ -28,7 +37,7 @@ void rumour_start(struct membership *membership, struct entry *entry, uint64_t s
         entry->rumour_since = since;
         entry->rumour_source = source;
     }
-    rumours->flush_at = sooner(rumours->flush_at, rumours->flushed_at + gap_for(membership, entry, since));
+    rumours->flush_at = sooner(rumours->flush_at, due_at(membership, entry, since));
     membership->deadline = sooner(membership->deadline, rumours->flush_at);
 }
 
@@ -85,6 +94,11 @@ instant_ms rumour_tick(struct membership *membership)
         next = spread_from(membership, next);
     rumours->count = 0;
     rumours->flushed_at = membership->step->now;
+    /* Each flush uses up one crowded gap, of an allowance that lets a short burst through at once. */
+    instant_ms busy_from =
+        rumours->busy_until > rumours->flushed_at ? rumours->busy_until : rumours->flushed_at;
+    rumours->busy_until = sooner(busy_from, rumours->flushed_at + BURST_FLUSHES * crowded_gap(membership)) +
+                          crowded_gap(membership);
     rumours->flush_at = NEVER;
     return NEVER;
 }

@@ -65,6 +65,7 @@ struct rumours {
     member_id *ids;
     instant_ms flush_at;
     instant_ms flushed_at;
+    instant_ms busy_until;
 };
 
 struct membership {
