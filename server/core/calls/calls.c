@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/calls/call.h"
 #include "core/election/outbox.h"
+#include "core/election/outlook.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,10 +63,28 @@ static duration_ms default_timeout(const struct elections *elections, const stru
            (waits_for_service && group && group->shard ? 2 * group->shard->service_timeout_ms : 0);
 }
 
+/* The shard would be out for a whole lease, where a switchover takes an instant. */
+static bool refuse_to_forget_primary(const struct elections *elections, const struct command *command)
+{
+    const struct member *member =
+        membership_named(elections->context.membership, command->member ? command->member : "");
+    const struct group *group =
+        member && member->profile.shard[0] ? elections_group(elections, member->profile.shard) : NULL;
+    if (!group || outlook_primary(group, group_now(group)) != member->id ||
+        !group_member_available(group, member->id))
+        return false;
+    step_answer(elections->context.step, command->id, OUTCOME_REFUSED,
+                "%s is the working primary of %s. First: hearsay switchover %s", member->profile.name,
+                group->name, group->name);
+    return true;
+}
+
 void calls_command(struct calls *calls, const struct command *command)
 {
     struct elections *elections = calls->elections;
     struct step *step = elections->context.step;
+    if (command->kind == COMMAND_FORGET && refuse_to_forget_primary(elections, command))
+        return;
     if (command->kind >= COUNT_OF(kinds) || !kinds[command->kind]) {
         membership_command(elections->context.membership, command);
         return;

@@ -46,17 +46,19 @@ static void set_problem(struct group *group, const char *problem)
 
 static void explain_votes(const struct group *group, char *text, size_t size)
 {
+    const char *office = group->shard ? "primary" : "leader";
     if (group_founded(group) && !promise_majority_lapsed(group))
         text_format(
-            text, size, "%s has no primary: %s", group_title(group),
+            text, size, "%s has no %s: %s", group_title(group), office,
             group_majority_available(group)
                 ? "most of its voters still hear the last one, or cannot write to their disks"
                 : "a majority of its voters cannot be reached. If they are gone for good: hearsay recover");
-    for (size_t i = 0; group->candidacy.epoch && i < group->record.voters.count; i++) {
+    bool overdue = group_now(group) - group->candidacy.began_at >= group_interval(group);
+    for (size_t i = 0; group->candidacy.epoch && overdue && i < group->record.voters.count; i++) {
         member_id voter = group->record.voters.ids[i];
         enum refusal refusal = candidate_vote_of(group, voter);
         if (refusal != REFUSAL_NONE && (refusal != REFUSAL_NO_ANSWER || !text[0]))
-            text_format(text, size, "%s has no primary: %s gives no vote, as %s", group_title(group),
+            text_format(text, size, "%s has no %s: %s gives no vote, as %s", group_title(group), office,
                         group_member_name(group, voter), refusal_text(refusal));
     }
 }

@@ -56,10 +56,11 @@ START_TEST(a_primary_hands_over_before_it_stops)
     expect_writes();
 }
 
-START_TEST(force_does_not_depose_a_working_primary)
+START_TEST(neither_force_nor_forget_deposes_a_working_primary)
 {
     scene_open(THREE, _i);
     ck_assert_int_eq(ask(2, COMMAND_FORCE_FAILOVER, "b"), OUTCOME_REFUSED);
+    ck_assert_int_eq(ask(2, COMMAND_FORGET, "a"), OUTCOME_REFUSED);
     ck_assert_uint_eq(rig_primary(rig, 0), 0);
 }
 
@@ -173,7 +174,7 @@ Suite *test_suite(void)
 {
     const TTest *tests[] = {
         switchovers_follow_each_other_at_once, a_switchover_that_times_out_resumes,
-        a_primary_hands_over_before_it_stops,  force_does_not_depose_a_working_primary,
+        a_primary_hands_over_before_it_stops,  neither_force_nor_forget_deposes_a_working_primary,
         a_paused_shard_does_not_fail_over,     of_two_applies_on_one_version_one_wins,
         a_minority_refuses_an_apply,           a_primary_moved_by_hand_keeps_its_writes_on_resume,
         a_pause_undoes_a_switchover_first,     one_of_two_voters_can_leave,
