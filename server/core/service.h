@@ -83,5 +83,7 @@ struct order {
     uint64_t run_id;
 
     instant_ms lease_expiry; /* for ROLE_PRIMARY: nobody else can lead before this */
+    /* A lease from before this sidecar started may last until then, which can be longer than node_timeout. */
+    instant_ms earlier_lease_expiry;
     bool watch_closely; /* someone is waiting for the position to move: observe about every millisecond */
 };

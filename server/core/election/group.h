@@ -249,6 +249,7 @@ struct orders {
     uint64_t addresses; /* a digest of those that the order gave */
     bool reissue;       /* a fresh observation is needed */
     instant_ms lease_expiry;
+    instant_ms earlier_lease_expiry;
     bool watch_closely;
 };
 

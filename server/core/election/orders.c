@@ -221,6 +221,7 @@ static void issue(struct group *group)
                           .guard.acks = intent->acks,
                           .guard.floor = intent->floor,
                           .lease_expiry = orders->lease_expiry,
+                          .earlier_lease_expiry = orders->earlier_lease_expiry,
                           .watch_closely = orders->watch_closely};
     if (intent->upstream != NOBODY)
         describe_peer(group, intent->upstream, &order.upstream);

@@ -48,6 +48,8 @@ void term_resume(struct group *group)
         return;
     begin(group);
     group->term.established = group->committed.stamp.epoch == group->record.stamp.epoch;
+    group->orders.earlier_lease_expiry = group->following.promised_until;
+    group->orders.reissue = true;
     group->term.grace_until = group_now(group) + group_interval(group);
     group_update_peers(group);
 }

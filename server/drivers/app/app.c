@@ -221,6 +221,8 @@ static void obey(struct driver *driver, const struct order *order)
     bool lease_was_over = app->assignment.role != order->role && order->role == ROLE_PRIMARY;
     bool pace_changes = order->watch_closely != app->order.watch_closely;
     app->order = *order;
+    if (!app->holder && order->earlier_lease_expiry > app->leased_until)
+        app->leased_until = order->earlier_lease_expiry;
     /* A renewal can wait for the next report. */
     if (news || lease_was_over || pace_changes)
         assign(app);

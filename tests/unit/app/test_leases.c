@@ -200,6 +200,18 @@ START_TEST(a_leaders_last_word_frees_its_successor)
     stop();
 }
 
+START_TEST(a_lease_from_before_the_timeout_was_lowered_is_waited_out)
+{
+    start(0);
+    order = (struct order){.serial = 1, .earlier_lease_expiry = clock_now() + LONG_MS};
+    driver->operations->obey(driver, &order);
+    struct application stranger = application("new");
+    report(&stranger);
+    ck_assert_int_eq(seen.state, SERVICE_UNKNOWN);
+    stop();
+}
+END_TEST
+
 START_TEST(a_report_that_cannot_be_trusted_is_refused)
 {
     start(LONG_MS);
@@ -227,6 +239,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_closed_stream_is_fenced_when_its_lease_has_run_out);
     tcase_add_loop_test(tests, a_new_run_counts_for_nothing_while_an_old_one_may_lead, 0, 2);
     tcase_add_test(tests, a_leaders_last_word_frees_its_successor);
+    tcase_add_test(tests, a_lease_from_before_the_timeout_was_lowered_is_waited_out);
     tcase_add_test(tests, a_report_that_cannot_be_trusted_is_refused);
     Suite *suite = suite_create("app");
     suite_add_tcase(suite, tests);
