@@ -14,7 +14,9 @@ MODEL = ROOT / "tests/sim/model/elections.pml"
 def check_model(directory, *macros):
     shutil.copy(MODEL, directory)
     run("spin", *(f"-D{macro}" for macro in macros), "-a", MODEL.name, cwd=directory)
-    run("cc", "-O1", "-w", "-DSAFETY", "-DNOREDUCE", "-o", "pan", "pan.c", cwd=directory)
+    # A broken model fails early, so only the whole search repays the optimiser.
+    flags = ("-O0" if macros else "-O1", "-w", "-DSAFETY", "-DNOREDUCE")
+    run("cc", *flags, "-o", "pan", "pan.c", cwd=directory, timeout=220)
     return run(directory / "pan", "-w24", cwd=directory, timeout=220).stdout
 
 

@@ -111,11 +111,13 @@ def wait_until_all_in_sync(watcher):
 def many_shards(bench):
     """One primary of 50 dies, and then 20 at once. Each has one replica; three other members vote."""
     count = bench.setting("shards", 10, 50)
+    # At 1 s, a hundred idle daemons already take most of two cores, and the voters starve when shards fail.
+    timeout_ms = bench.setting("shards_timeout_ms", TIMEOUT_MS, 3 * TIMEOUT_MS)
     lost = count * 2 // 5
     kinds = {"servers": lambda member: [member.service.process], "hosts": lambda member: member.processes}
     with Sandbox() as sandbox:
         cluster = Cluster(
-            sandbox, "uvw", shard=None, service=Valkey, voters=list("uvw"), node_timeout=TIMEOUT_MS
+            sandbox, "uvw", shard=None, service=Valkey, voters=list("uvw"), node_timeout=timeout_ms
         )
         shards = [f"s{number}" for number in range(count)]
         for shard in shards:
@@ -127,7 +129,8 @@ def many_shards(bench):
             member.start_host()
         bench.progress(f"started {len(cluster.members)} members")
         for kind, victims_of in kinds.items():
-            row = bench.row(f"Recovery of Redis shards whose primary {kind} die, of {count}", "ms")
+            title = f"Recovery of Redis shards whose primary {kind} die, of {count}"
+            row = bench.row(title, "ms", note=f"node_timeout: {timeout_ms}ms")
             for _ in range(bench.pick(1, 3)):
                 for size in (1, lost):
                     wait_until_all_in_sync(cluster["u"])
