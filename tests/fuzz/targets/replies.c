@@ -42,16 +42,20 @@ static void plan_each_role(const struct facts *facts)
 {
     const struct service_peer peer = {2, 2, "b", "10.0.0.2:6379"};
     for (enum role role = ROLE_DETACHED; role <= ROLE_PRIMARY; role++) {
-        struct plan plan = {
-            .order = &(
-                struct order){1, role, 1, peer, {.acks = 1, .count = 1, .replicas = {peer}}, 1, NEVER, false},
-            .facts = facts,
-            .limits = &(struct driver_limits){1000, 5000, 0, 0},
-            .self = 1,
-            .secret = "secret",
-            .now = 1,
-            .notes = &(struct notes){0},
-            .batch = batch_new()};
+        struct plan plan = {.order = &(struct order){.serial = 1,
+                                                     .role = role,
+                                                     .epoch = 1,
+                                                     .upstream = peer,
+                                                     .guard = {.acks = 1, .count = 1, .replicas = {peer}},
+                                                     .run_id = 1,
+                                                     .lease_expiry = NEVER},
+                            .facts = facts,
+                            .limits = &(struct driver_limits){1000, 5000, 0, 0},
+                            .self = 1,
+                            .secret = "secret",
+                            .now = 1,
+                            .notes = &(struct notes){0},
+                            .batch = batch_new()};
         plan_step(&plan);
         batch_free(plan.batch);
     }
