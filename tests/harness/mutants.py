@@ -56,6 +56,7 @@ class Mutant:
             )
             found = re.match(r"seed (\d+): (promise (\d).*)", output.stdout)
             if not found:
+                assert output.returncode == 0, output.stderr
                 return None
             if found[3] != "5":
                 return int(found[1]), found[2]
@@ -67,6 +68,7 @@ MUTANTS = [
     Mutant(
         "a vote is not stored",
         ("durable.c", "state.voted_epoch = group->box.voted_epoch;", ""),
+        seed=68,
     ),
     Mutant(
         "a voter votes twice in one epoch",
@@ -75,6 +77,7 @@ MUTANTS = [
             "if (already_voted(group, candidate, request->epoch)) return REFUSAL_ALREADY_VOTED;",
             "((struct group *)group)->box.voted_epoch = 0;",
         ),
+        seed=9,
     ),
     Mutant(
         "a promise is ignored",
@@ -87,6 +90,7 @@ MUTANTS = [
     Mutant(
         "a restarted member forgets its promise",
         ("rules.c", "promise_assume_longest(group);", ""),
+        seed=51,
     ),
     Mutant(
         "a member promises after voting or reporting for a higher epoch",
@@ -95,6 +99,7 @@ MUTANTS = [
             "group->box.voted_epoch <= group->record.stamp.epoch && !group_abandoned(group) &&",
             "",
         ),
+        seed=614,
     ),
     Mutant(
         "a stale record is accepted",
@@ -109,10 +114,12 @@ MUTANTS = [
             "correct(group, from->id, message);",
             "if (message->epoch < group->record.stamp.epoch) correct(group, from->id, message);",
         ),
+        seed=1459,
     ),
     Mutant(
         "the lease allows for no clock drift",
         ("lease.c", "lease_ms - lease_ms / DRIFT_DIVISOR - CLOCK_GRAIN_MS", "lease_ms"),
+        seed=40,
     ),
     Mutant(
         "the lease needs no majority",
@@ -129,14 +136,17 @@ MUTANTS = [
             "quorum_expiry(group, &members, members.count, expiry)",
             "quorum_expiry(group, &members, members.count - 1, expiry)",
         ),
+        seed=2,
     ),
     Mutant(
         "a record commits on a minority",
         ("lease.c", "group_durable(group) && count >= id_set_majority(voters)", "group_durable(group)"),
+        seed=223,
     ),
     Mutant(
         "a primary that has lost its lease does not fence",
         ("orders.c", "lease_in_grace(group) || adopting ? ROLE_UNTOUCHED : ROLE_DETACHED", "ROLE_UNTOUCHED"),
+        seed=3,
     ),
     Mutant(
         "a primary resigns before its fence holds",
@@ -146,6 +156,7 @@ MUTANTS = [
         "a switchover does not wait for the target",
         ("switchover.c", ".final_position = group->service.position", ".final_position = {.blank = true}"),
         ("switchover.c", "position_covers(&target->service.position, &group->service.position)", "true"),
+        seed=16,
     ),
     Mutant(
         "the record is stronger than the guard",
@@ -158,10 +169,16 @@ MUTANTS = [
     Mutant(
         "the guard is weakened before the record is committed",
         ("in_sync.c", "larger(group->committed.acks, record->acks)", "record->acks"),
+        seed=1579,
     ),
     Mutant(
         "the record is strengthened before the replicas have caught up",
-        ("in_sync.c", "return count >= wanted->acks;", "return true;"),
+        (
+            "in_sync.c",
+            "return count >= wanted->acks;",
+            "return record_caught_up_count(wanted) >= wanted->acks;",
+        ),
+        seed=184,
     ),
     Mutant(
         "a position is reported before the replica is detached",
@@ -170,10 +187,12 @@ MUTANTS = [
             "if (!report->detached && orders_obeyed(group, ROLE_DETACHED))",
             "if (!report->detached)",
         ),
+        seed=68,
     ),
     Mutant(
         "a stale position report is used",
         ("ledger.c", "group->peers[i].report = (struct report){0};", ""),
+        seed=17,
     ),
     Mutant(
         "a replica follows again after it has reported",
@@ -183,6 +202,7 @@ MUTANTS = [
             "group->box.abandoned_epoch = 0; group->choosing = (struct choosing){0}; "
             "following->acknowledgement_due = true;",
         ),
+        seed=1259,
     ),
     Mutant(
         "a candidate hears one sibling too few",
@@ -191,10 +211,12 @@ MUTANTS = [
             "covered + record->acks > record->replica_count",
             "covered + record->acks >= record->replica_count",
         ),
+        seed=8,
     ),
     Mutant(
         "a restarted replica counts as heard",
         ("evidence.c", "if (status->run_id != replica->run_id) return OBSTACLE_RESTARTED;", ""),
+        seed=249,
     ),
     Mutant(
         "a restarted primary need not prove its position",
@@ -204,10 +226,12 @@ MUTANTS = [
             "&status->position)",
             "true",
         ),
+        seed=4,
     ),
     Mutant(
         "the winner claims replicas that lag behind it",
         ("candidate.c", "fed && position_covers(&status->position, &record->position)", "fed"),
+        seed=240,
     ),
     Mutant(
         "the voters change all at once",
@@ -217,5 +241,6 @@ MUTANTS = [
             "if (!group->missing[0] && !id_set_equal(&next->voters, &group->wanted_voters)) { "
             "next->voters = group->wanted_voters; return true; }",
         ),
+        seed=1041,
     ),
 ]
