@@ -170,7 +170,8 @@ static bool barrier_reached(const struct group *group, const struct record *want
         const struct peer *peer = group_peer(group, replica->id);
         count += replica->caught_up && peer->service.state == SERVICE_UP &&
                  peer->service.run_id == replica->run_id &&
-                 position_covers(&peer->service.position, &group->term.tightening.barrier);
+                 position_same_history(&peer->service.position, &group->service.position) &&
+                 peer->service.position.offset >= group->term.tightening.barrier;
     }
     return count >= wanted->acks;
 }
@@ -187,7 +188,7 @@ static void tighten(struct group *group, const struct record *wanted)
         if (!orders_obeyed(group, ROLE_PRIMARY))
             return;
         tightening->has_barrier = true;
-        tightening->barrier = group->service.position;
+        tightening->barrier = group->service.position.offset;
         if (!barrier_reached(group, wanted))
             term_renew_now(group);
     }

@@ -59,8 +59,8 @@ static enum phase told_phase(const struct group *group)
 enum phase outlook_phase(const struct group *group, instant_ms now)
 {
     if (outlook_primary(group, now) != NOBODY) {
-        bool switching =
-            group->term.active ? group->term.switchover.quiescing : group->following.switching_over;
+        bool switching = group->term.active ? group->term.switchover.quiescing
+                                            : group_involves_us(group) && group->following.switching_over;
         return switching ? PHASE_SWITCHOVER : PHASE_STABLE;
     }
     if (!group_is_member(group))
@@ -90,7 +90,7 @@ const char *outlook_problem(const struct group *group)
     if (group->problem[0])
         return group->problem;
     for (size_t i = 0; i < group->bulletin_count; i++)
-        if (current(group, &group->bulletins[i]) && group->bulletins[i].shard_problem[0])
+        if (group_member_available(group, group->bulletins[i].id) && group->bulletins[i].shard_problem[0])
             return group->bulletins[i].shard_problem;
     return "";
 }

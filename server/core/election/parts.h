@@ -160,7 +160,7 @@ struct tightening {
     struct record wanted;
     instant_ms began_at;
     bool has_barrier;
-    struct position barrier;
+    uint64_t barrier; /* an offset, which holds across any fork of the primary's own history */
 };
 
 struct switchover {

@@ -10,10 +10,23 @@
 enum {
     PRIMARY_VOTERS_MIN = 3
 };
+enum {
+    UNKNOWN_LEASES = 3
+};
 
 static bool present(const struct group *group, const struct member *member)
 {
     return member && !membership_departed(group->context->membership, member->id);
+}
+
+/* One that gossip knows nothing of may only be news that has yet to arrive, until it has long been silent. */
+static bool gone(const struct group *group, member_id id)
+{
+    const struct membership *membership = group->context->membership;
+    const struct peer *peer = group_peer(group, id);
+    return membership_departed(membership, id) ||
+           (peer && !membership_find(membership, id) &&
+            group_now(group) - peer->heard_at > UNKNOWN_LEASES * group->record.lease_ms);
 }
 
 static void want_named(struct group *group, struct id_set *set, const char *name)
@@ -35,13 +48,16 @@ static void want_shard_members(struct group *group)
 {
     const struct election_context *context = group->context;
     struct id_set *wanted = &group->wanted_members;
-    /* Those who are in already keep their places. Gossip may not have reached us about one yet. */
+    /* Those who are in already keep their places. */
     for (size_t i = 0; group_founded(group) && i < group->record.members.count; i++) {
         member_id id = group->record.members.ids[i];
         const struct member *member = membership_find(context->membership, id);
-        if (!membership_departed(context->membership, id) &&
-            (!member || strcmp(member->profile.shard, group->name) == 0))
-            id_set_add(wanted, id);
+        if (gone(group, id) || (member && strcmp(member->profile.shard, group->name) != 0))
+            continue;
+        id_set_add(wanted, id);
+        /* Only time will tell, so look again at the next step. */
+        if (!member)
+            group->roster_revision = 0;
     }
     for (size_t i = 0; i < membership_count(context->membership) && wanted->count < SHARD_MEMBERS_MAX; i++) {
         const struct member *member = membership_at(context->membership, i);
@@ -140,7 +156,7 @@ static bool add_voter(const struct group *group, struct id_set *voters)
 static bool may_remove_voter(const struct group *group, member_id id)
 {
     const struct membership *membership = group->context->membership;
-    bool departed = membership_departed(membership, id) || id == group->term.leaver;
+    bool departed = gone(group, id) || id == group->term.leaver;
     if (id_set_has(&group->wanted_voters, id) || (!departed && !membership_find(membership, id)))
         return false;
     struct id_set rest = group->record.voters;

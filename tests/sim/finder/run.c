@@ -1,5 +1,6 @@
 #include "run.h"
 
+#include "core/election/position.h"
 #include "core/node_state.h"
 #include "faults.h"
 #include "tests/sim/rig/server.h"
@@ -66,12 +67,27 @@ static bool survives(const struct rig *rig, member_id id, uint64_t run_id)
     return host != NO_HOST && rig->hosts[host].server.run_id == run_id;
 }
 
-static bool majority_survives(const struct rig *rig, const struct record *record)
+static size_t surviving_voters(const struct rig *rig, const struct record *record)
 {
     size_t voters = 0;
     for (size_t i = 0; i < record->voters.count; i++)
         voters += host_with_id(rig, record->voters.ids[i]) != NO_HOST;
-    return voters >= id_set_majority(&record->voters);
+    return voters;
+}
+
+static bool majority_survives(const struct rig *rig, const struct record *record)
+{
+    return surviving_voters(rig, record) >= id_set_majority(&record->voters);
+}
+
+/* A replica may have been copied into a history that no stored record names. Then nobody can tell what it
+ * has. */
+static bool placeable(const struct rig *rig, const struct record *record, member_id id)
+{
+    struct position position = server_position(rig, &rig->hosts[host_with_id(rig, id)].server);
+    position = record_place(record, &position);
+    return position.history == record_replica(record, id)->old_history ||
+           position_related(&position, &record->position);
 }
 
 /* Whether promise 5 is owed: the primary, or all but `acks` - 1 of its in-sync replicas, still run as before.
@@ -80,7 +96,8 @@ static bool data_survives(const struct rig *rig, const struct record *record)
 {
     size_t lost = 0;
     for (size_t i = 0; i < record->replica_count; i++)
-        lost += !survives(rig, record->replicas[i].id, record->replicas[i].run_id);
+        lost += !survives(rig, record->replicas[i].id, record->replicas[i].run_id) ||
+                !placeable(rig, record, record->replicas[i].id);
     return survives(rig, record->primary, record->run_id) || lost < record->acks;
 }
 
@@ -221,8 +238,8 @@ static void recover(const struct storm *storm, struct run_result *result)
             rejoin_as_advised(rig, storm->wiped);
         if (!rig->violation[0] && needs_recover(rig)) {
             result->needed_operator = true;
-            rig_call(rig, 0, (struct command){.kind = COMMAND_RECOVER});
-            continue;
+            if (rig_call(rig, 0, (struct command){.kind = COMMAND_RECOVER}) != OUTCOME_REFUSED)
+                continue;
         }
         if (healthy)
             return;
@@ -251,7 +268,7 @@ static void lose_minority(struct rig *rig)
 {
     size_t primary = rig_primary(rig, 0);
     const struct record *record = latest_record(rig, rig->shards[0].name);
-    size_t spare_voters = record->voters.count - id_set_majority(&record->voters);
+    size_t spare_voters = surviving_voters(rig, record) - id_set_majority(&record->voters);
     size_t spare_members = rig->plan.members_per_shard == 2 ? 1 : (rig->plan.members_per_shard - 1) / 2;
     /* The primary may have been about to drop a replica that has only just come back. */
     if (record->acks < rig->plan.members_per_shard / 2 ||

@@ -152,7 +152,7 @@ void check_promotion(struct rig *rig, size_t host)
         rig_violation(rig, host,
                       "promise 3: it was promoted at offset %" PRIu64 " without confirmed write %" PRIu64,
                       server->end.offset, shard->confirmed.offset);
-    if (shard->handing_over && shard->waived_epoch == 0 &&
+    if (shard->handing_over && shard->successor == host && shard->waived_epoch == 0 &&
         !server_holds(rig, server->end, shard->handed_over))
         rig_violation(rig, host, "promise 3: the switchover lost an acknowledged write");
     shard->handing_over = false;

@@ -120,6 +120,9 @@ static void take_entry(struct rig *rig, size_t host, const struct journal_entry 
 {
     if (entry->kind != JOURNAL_MEMBER_JOINED)
         rig_trace(rig, host, "%s", entry->text);
+    for (size_t i = 0; entry->kind == JOURNAL_SWITCHOVER_STARTED && i < rig->host_count; i++)
+        if (strcmp(rig->hosts[i].name, entry->member) == 0)
+            rig->shards[rig->hosts[host].shard].successor = i;
     if (entry->kind == JOURNAL_RESIGNED)
         check_resignation(rig, host, strstr(entry->text, cause_name(CAUSE_SWITCHOVER)) != NULL);
     if (entry->kind == JOURNAL_ELECTED && strstr(entry->text, "no proof"))

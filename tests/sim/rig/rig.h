@@ -97,6 +97,7 @@ struct rig_shard {
     uint64_t elections;
     bool forced;
     bool handing_over;
+    size_t successor; /* if it fails before it takes over, what follows is a failover */
     struct write handed_over;
 };
 
