@@ -77,27 +77,6 @@ static bool election_possible(const struct group *group)
            group_member_available(group, successor != NOBODY ? successor : group->record.primary);
 }
 
-static void pursue(struct elections *elections, struct call *call, struct id_set *ask)
-{
-    if (elections->context.leaving && call->command == COMMAND_LEAVE) {
-        await_release(elections, call);
-        return;
-    }
-    const struct group *group = elections_group(elections, call->shard);
-    member_id primary = group ? outlook_primary(group, group_now(group)) : NOBODY;
-    if (group && call->old_primary != NOBODY && primary == call->old_primary) {
-        call->basis = group->record.stamp.epoch;
-        id_set_add(ask, primary);
-        return;
-    }
-    if (group && !call->stage_deadline)
-        call->stage_deadline =
-            group_now(group) + (group->shard ? group->shard->service_timeout_ms : group->record.lease_ms);
-    if (!group || call->old_primary == NOBODY || primary != NOBODY || !election_possible(group) ||
-        group_now(group) >= call->stage_deadline)
-        next_stage(elections, call);
-}
-
 /* A shutdown goes ahead regardless. Leaving would strand the shard's other members for good. */
 static void refused(struct elections *elections, struct call *call, const struct answer *answer)
 {
@@ -109,6 +88,30 @@ static void refused(struct elections *elections, struct call *call, const struct
         return;
     }
     next_stage(elections, call);
+}
+
+static void pursue(struct elections *elections, struct call *call, struct id_set *ask)
+{
+    if (elections->context.leaving && call->command == COMMAND_LEAVE) {
+        await_release(elections, call);
+        return;
+    }
+    const struct group *group = elections_group(elections, call->shard);
+    member_id primary = group ? outlook_primary(group, group_now(group)) : NOBODY;
+    if (group && call->old_primary != NOBODY && primary == call->old_primary) {
+        call->basis = group->record.stamp.epoch;
+        if (group_paused(group))
+            refused(elections, call, &(struct answer){.text = "the shard is paused"});
+        else
+            id_set_add(ask, primary);
+        return;
+    }
+    if (group && !call->stage_deadline)
+        call->stage_deadline =
+            group_now(group) + (group->shard ? group->shard->service_timeout_ms : group->record.lease_ms);
+    if (!group || call->old_primary == NOBODY || primary != NOBODY || !election_possible(group) ||
+        group_now(group) >= call->stage_deadline)
+        next_stage(elections, call);
 }
 
 static void expire(struct elections *elections, struct call *call)

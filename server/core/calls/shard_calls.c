@@ -41,6 +41,14 @@ static void finish_with_primary(const struct group *group, struct call *call, me
                     group_member_name(group, primary), group->name, group->committed_epoch);
 }
 
+static bool refuse_if_paused(const struct group *group, struct call *call)
+{
+    if (group_paused(group))
+        call_finish(call, OUTCOME_REFUSED, "%s is paused. First: hearsay resume %s", group->name,
+                    group->name);
+    return call->finished;
+}
+
 static void begin_switchover(struct elections *elections, struct call *call, const struct command *command)
 {
     if (call_shard(elections, call) && command->member && command->member[0])
@@ -59,7 +67,7 @@ static void refuse_without_primary(const struct group *group, struct call *call)
 static void pursue_switchover(struct elections *elections, struct call *call, struct id_set *ask)
 {
     const struct group *group = call_shard(elections, call);
-    if (!group)
+    if (!group || refuse_if_paused(group, call))
         return;
     member_id primary = outlook_primary(group, group_now(group));
     if (call->old_primary == NOBODY)
@@ -93,10 +101,7 @@ static void begin_force(struct elections *elections, struct call *call, const st
         return;
     if (!command->member || !command->member[0])
         call_finish(call, OUTCOME_INVALID, "a forced failover must name the member to promote");
-    else if (group_paused(group))
-        call_finish(call, OUTCOME_REFUSED, "%s is paused. First: hearsay resume %s", group->name,
-                    group->name);
-    else
+    else if (!refuse_if_paused(group, call))
         find_target(elections, call, command->member);
     call->old_primary = outlook_primary(group, group_now(group));
 }

@@ -87,9 +87,11 @@ enum outcome_code switchover_request(struct group *group, const call_message *ca
                     group_member_name(group, running->target));
         return call->member == NOBODY || call->member == running->target ? OUTCOME_DONE : OUTCOME_CONFLICT;
     }
+    /* The caller refuses a paused shard. If it does not see it paused, a resume is about to take effect here.
+     */
     if (term_hands_off(group))
-        text_format(text, size, "%s is paused. First: hearsay resume %s", group->name, group->name);
-    else if (target == NOBODY)
+        return OUTCOME_DONE;
+    if (target == NOBODY)
         text_format(text, size, "%s has no replica that could take over", group_title(group));
     else if (unfit(group, target))
         text_format(text, size, "%s cannot take over %s: it %s", group_member_name(group, target),

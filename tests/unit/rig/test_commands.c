@@ -108,6 +108,17 @@ START_TEST(a_pause_undoes_a_switchover_first)
     ck_assert_int_eq(rig->hosts[0].driver.order.role, ROLE_UNTOUCHED);
 }
 
+START_TEST(a_switchover_can_follow_a_resume_at_once)
+{
+    scene_open(THREE, _i);
+    ck_assert_int_eq(ask(1, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(1, COMMAND_SWITCHOVER, "b"), OUTCOME_REFUSED);
+    rig_command(rig, 1, (struct command){.kind = COMMAND_RESUME, .shard = "s00"});
+    while (rig->answered_command != rig->last_command)
+        world_run_for(rig->world, 10);
+    ck_assert_int_eq(ask(1, COMMAND_SWITCHOVER, "b"), OUTCOME_DONE);
+}
+
 START_TEST(one_of_two_voters_can_leave)
 {
     scene_open((struct rig_plan){.members_per_shard = 2, .voters = "vv"}, _i);
@@ -172,12 +183,18 @@ START_TEST(a_minority_refuses_an_apply)
 
 Suite *test_suite(void)
 {
-    const TTest *tests[] = {
-        switchovers_follow_each_other_at_once, a_switchover_that_times_out_resumes,
-        a_primary_hands_over_before_it_stops,  neither_force_nor_forget_deposes_a_working_primary,
-        a_paused_shard_does_not_fail_over,     of_two_applies_on_one_version_one_wins,
-        a_minority_refuses_an_apply,           a_primary_moved_by_hand_keeps_its_writes_on_resume,
-        a_pause_undoes_a_switchover_first,     one_of_two_voters_can_leave,
-        the_last_voter_cannot_leave,           a_far_longer_or_shorter_timeout_fences_nobody};
+    const TTest *tests[] = {switchovers_follow_each_other_at_once,
+                            a_switchover_that_times_out_resumes,
+                            a_primary_hands_over_before_it_stops,
+                            neither_force_nor_forget_deposes_a_working_primary,
+                            a_paused_shard_does_not_fail_over,
+                            of_two_applies_on_one_version_one_wins,
+                            a_minority_refuses_an_apply,
+                            a_primary_moved_by_hand_keeps_its_writes_on_resume,
+                            a_pause_undoes_a_switchover_first,
+                            a_switchover_can_follow_a_resume_at_once,
+                            one_of_two_voters_can_leave,
+                            the_last_voter_cannot_leave,
+                            a_far_longer_or_shorter_timeout_fences_nobody};
     return scene_suite("commands", tests, COUNT_OF(tests), 4);
 }
