@@ -184,7 +184,8 @@ struct term {
     member_id leaver;
     instant_ms leaver_until;
     bool challenged; /* someone has voted or reported for a higher epoch */
-    bool was_paused;
+    bool paused;
+    bool was_paused;               /* and the service has not been looked at since */
     unsigned observations_awaited; /* after a pause, before the service's role can be believed */
     bool resuming;                 /* writes were stopped for a switchover, and have not started again */
     bool guard_known;

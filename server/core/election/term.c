@@ -110,8 +110,7 @@ bool term_hands_off(const struct group *group)
 
 void term_observed(struct group *group)
 {
-    if (group->term.observations_awaited > 0 && --group->term.observations_awaited > 0 &&
-        !group_paused(group))
+    if (group->term.observations_awaited > 0 && --group->term.observations_awaited > 0)
         group->orders.reissue = true;
 }
 
@@ -119,11 +118,14 @@ void term_observed(struct group *group)
 static void note_pause(struct group *group)
 {
     struct term *term = &group->term;
-    if (!group_paused(group) || term->switchover.quiescing || term->resuming)
-        return;
-    term->was_paused = true;
-    /* One may have been read before the resume. */
-    term->observations_awaited = 2;
+    bool paused = group_paused(group) && !term->switchover.quiescing && !term->resuming;
+    if (term->paused && !paused) {
+        /* The first may have been read before the resume. */
+        term->observations_awaited = 2;
+        group->orders.reissue = true;
+    }
+    term->paused = paused;
+    term->was_paused = term->was_paused || paused;
 }
 
 /* The service has taken up its role, or the guard in force has changed: the replicas wait for both. */
@@ -165,6 +167,7 @@ static void note_untouched(struct group *group)
 static void lead(struct group *group)
 {
     struct term *term = &group->term;
+    note_pause(group);
     /* A primary that was stalled past its own promise may have voted for another before it got here. */
     if (!entitled(group))
         term_end(group, &(struct resignation){.cause = CAUSE_STEPPED_DOWN});
@@ -172,7 +175,6 @@ static void lead(struct group *group)
         end_if_unfit(group);
     if (!term->active)
         return;
-    note_pause(group);
     lease_count_promises(group);
     if (term->was_paused || lease_in_grace(group))
         note_untouched(group);
