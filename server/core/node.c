@@ -115,9 +115,6 @@ void node_step(struct node *node, instant_ms now, const struct node_event *event
 
 instant_ms node_deadline(const struct node *node)
 {
-    instant_ms deadline = membership_deadline(node->membership);
-    instant_ms elections = elections_deadline(&node->elections);
-    instant_ms calls = calls_deadline(&node->calls);
-    deadline = elections < deadline ? elections : deadline;
-    return calls < deadline ? calls : deadline;
+    return sooner(membership_deadline(node->membership),
+                  sooner(elections_deadline(&node->elections), calls_deadline(&node->calls)));
 }

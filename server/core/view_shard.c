@@ -144,7 +144,7 @@ bool view_shard(const struct node *node, const char *name, instant_ms now, struc
     *view = (struct shard_view){
         .config = group->shard,
         .phase = outlook_phase(group, now),
-        .epoch = group->committed_epoch,
+        .epoch = group->epoch_in_force,
         .primary = primary == NOBODY ? NULL : membership_find(node->membership, primary),
         .acks = record->acks > floor ? record->acks : floor,
         .lease_margin_ms = primary == group_self(group) ? lease_fence_at(group) - now : 0};

@@ -14,6 +14,16 @@ typedef int64_t instant_ms;
 typedef int64_t duration_ms;
 #define NEVER INT64_MAX
 
+static inline instant_ms sooner(instant_ms one, instant_ms other)
+{
+    return one < other ? one : other;
+}
+
+static inline instant_ms later(instant_ms one, instant_ms other)
+{
+    return one > other ? one : other;
+}
+
 /* Sizes of strings count the terminating NUL. */
 enum {
     NAME_SIZE = 64,

@@ -169,7 +169,7 @@ static void ask(struct calls *calls, struct call *call, const struct id_set *who
 
     duration_ms longest = context->config->node_timeout_ms / RENEWALS_PER_LEASE;
     call->gap_ms = call->gap_ms && call->asked == whom->ids[0] ? 2 * call->gap_ms : FIRST_REPEAT_MS;
-    call->gap_ms = call->gap_ms < longest ? call->gap_ms : longest;
+    call->gap_ms = sooner(call->gap_ms, longest);
     call->next_try = context->step->now + call->gap_ms;
     call->asked = whom->ids[0];
     struct answer answer;
@@ -224,8 +224,7 @@ void calls_advance(struct calls *calls)
             continue;
         }
         calls->pending[kept++] = call;
-        instant_ms due = call->next_try < call->deadline ? call->next_try : call->deadline;
-        calls->due = due < calls->due ? due : calls->due;
+        calls->due = sooner(calls->due, sooner(call->next_try, call->deadline));
     }
     calls->count = kept;
 }

@@ -19,7 +19,7 @@ static bool serve_switchover(struct group *group, const call_message *call, stru
 static bool serve_force(struct group *group, const call_message *call, struct answer *answer)
 {
     const char *name = group_member_name(group, group_self(group));
-    if (call->member != group_self(group) || group->term.active || group->committed_epoch > call->basis)
+    if (call->member != group_self(group) || group->term.active || group->epoch_in_force > call->basis)
         return false;
     answer->code = OUTCOME_REFUSED;
     if (!group_is_member(group)) {

@@ -38,7 +38,7 @@ static void finish_with_primary(const struct group *group, struct call *call, me
                     group_member_name(group, primary), group->name);
     else if (writable(group, call))
         call_finish(call, OUTCOME_DONE, "%s is the primary of %s in epoch %" PRIu64,
-                    group_member_name(group, primary), group->name, group->committed_epoch);
+                    group_member_name(group, primary), group->name, group->epoch_in_force);
 }
 
 static bool refuse_if_paused(const struct group *group, struct call *call)
@@ -78,7 +78,7 @@ static void pursue_switchover(struct elections *elections, struct call *call, st
     } else if (primary != call->old_primary || primary == call->member) {
         finish_with_primary(group, call, primary);
     } else {
-        call->basis = group->committed_epoch;
+        call->basis = group->epoch_in_force;
         id_set_add(ask, primary);
     }
 }
@@ -114,7 +114,7 @@ static void pursue_force(struct elections *elections, struct call *call, struct 
     member_id primary = outlook_primary(group, group_now(group));
     if (primary == NOBODY) {
         const struct bulletin *told = outlook_bulletin(group, call->member);
-        call->basis = told && told->epoch > group->committed_epoch ? told->epoch : group->committed_epoch;
+        call->basis = told && told->epoch > group->epoch_in_force ? told->epoch : group->epoch_in_force;
         id_set_add(ask, call->member);
     } else if (primary != call->old_primary || primary == call->member) {
         finish_with_primary(group, call, primary);

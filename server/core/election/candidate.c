@@ -86,7 +86,7 @@ static void request_votes(struct group *group)
                 outbox_send(group, group->record.voters.ids[i], &message);
     }
     duration_ms gap = candidacy->request_gap_ms ? 2 * candidacy->request_gap_ms : FIRST_RETRY_MS;
-    candidacy->request_gap_ms = gap < group_interval(group) ? gap : group_interval(group);
+    candidacy->request_gap_ms = sooner(gap, group_interval(group));
     candidacy->next_request = group_now(group) + candidacy->request_gap_ms;
     group_wake(group, candidacy->next_request);
 }
@@ -142,9 +142,7 @@ static void break_tie(struct group *group)
 {
     struct candidacy *candidacy = &group->candidacy;
     uint32_t ties = candidacy->ties < TIES_COUNTED_MAX ? candidacy->ties + 1 : TIES_COUNTED_MAX;
-    duration_ms pause = (duration_ms)FIRST_RETRY_MS << ties;
-    if (pause > group->record.lease_ms)
-        pause = group->record.lease_ms;
+    duration_ms pause = sooner((duration_ms)FIRST_RETRY_MS << ties, group->record.lease_ms);
     instant_ms again = group_now(group) + rng_between(&group->context->step->rng, pause / 2, pause);
     candidacy->ties = ties;
     candidacy->tied = true;

@@ -309,7 +309,6 @@ instant_ms elections_deadline(const struct elections *elections)
 {
     instant_ms deadline = NEVER;
     for (size_t i = 0; i < elections->group_count; i++)
-        if (elections->groups[i]->due < deadline)
-            deadline = elections->groups[i]->due;
+        deadline = sooner(deadline, elections->groups[i]->due);
     return deadline;
 }

@@ -36,8 +36,7 @@ bool group_reached(struct group *group, instant_ms when)
 
 duration_ms group_interval(const struct group *group)
 {
-    duration_ms interval = group->record.lease_ms / RENEWALS_PER_LEASE;
-    return interval > 0 ? interval : 1;
+    return later(group->record.lease_ms / RENEWALS_PER_LEASE, 1);
 }
 
 bool group_is_config(const struct group *group)

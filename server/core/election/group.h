@@ -40,7 +40,7 @@ struct group {
     struct bytes payload; /* of `record`; owned */
     struct record committed;
     struct bytes committed_payload; /* owned */
-    uint64_t committed_epoch;       /* may be known before the record that was committed in it */
+    uint64_t epoch_in_force;        /* the highest in which a primary may have served */
     uint64_t highest_epoch;
     struct ballot_box box;
     struct resignation resignation;
@@ -49,6 +49,7 @@ struct group {
     size_t peer_count;
     struct peer *peers;
     member_id counted_primary; /* in shard_primaries */
+    bool roster_current;       /* what follows was worked out at `roster_revision`, and still holds */
     uint64_t roster_revision;
     struct id_set wanted_members;
     struct id_set wanted_voters;
@@ -100,8 +101,7 @@ static inline member_id group_self(const struct group *group)
 /* Asks for group_advance() no later than `when`. */
 static inline void group_wake(struct group *group, instant_ms when)
 {
-    if (when < group->due)
-        group->due = when;
+    group->due = sooner(group->due, when);
 }
 
 /* Whether `when` has come. If not, the group wakes then. */

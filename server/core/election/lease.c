@@ -89,10 +89,10 @@ static void extend_lease(struct group *group)
     if (expiry == term->lease_expiry)
         return;
     /* While the lease's length is changing, a promise may still be of the shorter one. */
-    duration_ms length = record->lease_ms < committed->lease_ms ? record->lease_ms : committed->lease_ms;
-    instant_ms fence_at = expiry - length / FENCING_DIVISOR;
+    duration_ms length = sooner(record->lease_ms, committed->lease_ms);
+
     term->lease_expiry = expiry;
-    term->fence_at = fence_at > term->fence_at ? fence_at : term->fence_at;
+    term->fence_at = later(term->fence_at, expiry - length / FENCING_DIVISOR);
 }
 
 static bool stored_by_majority(const struct group *group)

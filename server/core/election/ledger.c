@@ -26,12 +26,12 @@ static void enter_epoch(struct group *group, bool same_primary)
 {
     struct following *following = &group->following;
     forget_election(group);
-    *following = (struct following){.promised_until = following->promised_until,
-                                    .patient_until = group_now(group) + group->record.lease_ms,
-                                    .serving_until = same_primary ? following->serving_until : 0,
-                                    .renewed_at = group_now(group)};
-    if (following->patient_until < following->promised_until)
-        following->patient_until = following->promised_until;
+    *following = (struct following){
+        .promised_until = following->promised_until,
+        .patient_until = later(group_now(group) + group->record.lease_ms, following->promised_until),
+        .serving_until = same_primary ? following->serving_until : 0,
+        .renewed_at = group_now(group)};
+
     group->phase_began_at = group_now(group);
     term_enter_epoch(group);
 }
@@ -107,8 +107,8 @@ static void note_committed(struct group *group, const struct record *record, str
     if (group->committed.stamp.epoch > 0 && group_is_member(group))
         journal_changes(group, &group->committed, record);
     group->committed = *record;
-    if (record->stamp.epoch > group->committed_epoch)
-        group->committed_epoch = record->stamp.epoch;
+    if (record->stamp.epoch > group->epoch_in_force)
+        group->epoch_in_force = record->stamp.epoch;
     bytes_replace(&group->committed_payload, payload);
     group_update_peers(group);
     /* A primary that restarts can then carry on under the promises of its members alone. */
@@ -119,8 +119,8 @@ static void note_committed(struct group *group, const struct record *record, str
 
 void ledger_commit(struct group *group, struct stamp stamp)
 {
-    if (stamp.epoch > group->committed_epoch && stamp.epoch <= group->record.stamp.epoch)
-        group->committed_epoch = stamp.epoch;
+    if (stamp.epoch > group->epoch_in_force && stamp.epoch <= group->record.stamp.epoch)
+        group->epoch_in_force = stamp.epoch;
     if (stamp_equal(stamp, group->record.stamp))
         note_committed(group, &group->record, group->payload);
 }

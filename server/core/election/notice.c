@@ -97,7 +97,7 @@ static void tell(struct group *group, member_id primary, enum phase phase)
     notice_message notice = HEARSAY__BUS__V1__NOTICE__INIT;
     notice.group = group->name;
     notice.serving = primary == group_self(group);
-    notice.epoch = group->committed_epoch;
+    notice.epoch = group->epoch_in_force;
     if (group->shard) {
         notice.phase = phase;
         notice.state = group->service.state;
@@ -135,7 +135,7 @@ void notice_advance(struct group *group)
     const struct record *shown = outlook_record(group);
     uint64_t facts[] = {primary,
                         phase,
-                        group->committed_epoch,
+                        group->epoch_in_force,
                         shown->stamp.version,
                         group->view_revision,
                         group->news_revision,

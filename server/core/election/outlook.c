@@ -14,7 +14,7 @@ const struct bulletin *outlook_bulletin(const struct group *group, member_id id)
 /* Whether it speaks of the present epoch, and its sender is still there to change it. */
 static bool current(const struct group *group, const struct bulletin *bulletin)
 {
-    return bulletin && bulletin->epoch >= group->committed_epoch &&
+    return bulletin && bulletin->epoch >= group->epoch_in_force &&
            group_member_available(group, bulletin->id);
 }
 
@@ -44,7 +44,7 @@ member_id outlook_primary(const struct group *group, instant_ms now)
 
 const struct record *outlook_record(const struct group *group)
 {
-    return group->committed.stamp.epoch < group->committed_epoch ? &group->record : &group->committed;
+    return group->committed.stamp.epoch < group->epoch_in_force ? &group->record : &group->committed;
 }
 
 static enum phase told_phase(const struct group *group)

@@ -170,6 +170,15 @@ struct switchover {
     instant_ms deadline;
 };
 
+/* The primary's way from a pause back to managing its service. The operator may have changed its role. */
+enum attention {
+    ATTENTION_FULL,
+    ATTENTION_PAUSED,
+    ATTENTION_RESUMED, /* the next observation may have been read before the resume */
+    ATTENTION_LOOKING, /* the next will be believed */
+    ATTENTION_LOOKED,  /* and it is yet to be acted on */
+};
+
 /* While this member is the primary. It lasts across a re-election of the incumbent. */
 struct term {
     bool active;
@@ -184,10 +193,8 @@ struct term {
     member_id leaver;
     instant_ms leaver_until;
     bool challenged; /* someone has voted or reported for a higher epoch */
-    bool paused;
-    bool was_paused;               /* and the service has not been looked at since */
-    unsigned observations_awaited; /* after a pause, before the service's role can be believed */
-    bool resuming;                 /* writes were stopped for a switchover, and have not started again */
+    enum attention attention;
+    bool resuming; /* writes were stopped for a switchover, and have not started again */
     bool guard_known;
     uint64_t enforced_serial; /* of the last order to be primary that was obeyed */
     struct tightening tightening;

@@ -5,28 +5,21 @@
 #include "core/election/orders.h"
 #include "core/election/outbox.h"
 
-static void extend(instant_ms *until, instant_ms when)
-{
-    if (when > *until)
-        *until = when;
-}
-
 void promise_assume_longest(struct group *group)
 {
     struct following *following = &group->following;
     if (!group_founded(group) || group_resigned(group))
         return;
     following->promised_until = group_now(group) + group->box.longest_promise_ms;
-    following->patient_until = group_now(group) + group->record.lease_ms;
-    extend(&following->patient_until, following->promised_until);
+    following->patient_until = later(group_now(group) + group->record.lease_ms, following->promised_until);
     following->renewed_at = group_now(group);
 }
 
 void promise_make(struct group *group, duration_ms lease_ms)
 {
     struct following *following = &group->following;
-    extend(&following->promised_until, group_now(group) + lease_ms);
-    extend(&following->patient_until, following->promised_until);
+    following->promised_until = later(following->promised_until, group_now(group) + lease_ms);
+    following->patient_until = later(following->patient_until, following->promised_until);
     duration_ms longest = following->promised_until - group_now(group);
     if (longest > group->box.longest_promise_ms) {
         group->box.longest_promise_ms = longest;
@@ -80,7 +73,7 @@ void promise_receive_renewal(struct group *group, const struct sender *from, con
         group_resigned(group) || !group_involves_us(group))
         return;
     ledger_commit(group, (struct stamp){renewal->committed_epoch, renewal->committed_version});
-    extend(&following->patient_until, group_now(group) + renewal->lease_ms);
+    following->patient_until = later(following->patient_until, group_now(group) + renewal->lease_ms);
     following->renewed_at = group_now(group);
     following->acknowledgement_due = true;
     if (may_promise(group)) {

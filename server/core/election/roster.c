@@ -14,6 +14,11 @@ enum {
     UNKNOWN_LEASES = 3
 };
 
+static void look_again(struct group *group)
+{
+    group->roster_current = false;
+}
+
 static bool present(const struct group *group, const struct member *member)
 {
     return member && !membership_departed(group->context->membership, member->id);
@@ -55,9 +60,9 @@ static void want_shard_members(struct group *group)
         if (gone(group, id) || (member && strcmp(member->profile.shard, group->name) != 0))
             continue;
         id_set_add(wanted, id);
-        /* Only time will tell, so look again at the next step. */
+        /* Only time will tell. */
         if (!member)
-            group->roster_revision = 0;
+            look_again(group);
     }
     for (size_t i = 0; i < membership_count(context->membership) && wanted->count < SHARD_MEMBERS_MAX; i++) {
         const struct member *member = membership_at(context->membership, i);
@@ -95,20 +100,23 @@ void roster_release(struct group *group, member_id id)
 {
     group->term.leaver = id;
     group->term.leaver_until = group_now(group) + 2 * group->record.lease_ms;
-    group->roster_revision = 0;
+    look_again(group);
 }
 
 void roster_refresh(struct group *group)
 {
-    if (group->term.leaver != NOBODY && group_reached(group, group->term.leaver_until))
-        group->term.leaver = group->roster_revision = 0;
+    if (group->term.leaver != NOBODY && group_reached(group, group->term.leaver_until)) {
+        group->term.leaver = NOBODY;
+        look_again(group);
+    }
     bool needed = group_founded(group) ? group->term.active : group_has_service(group);
     if (!needed) {
-        group->roster_revision = 0;
+        look_again(group);
         return;
     }
-    if (group->roster_revision == group->context->roster_revision)
+    if (group->roster_current && group->roster_revision == group->context->roster_revision)
         return;
+    group->roster_current = true;
     group->roster_revision = group->context->roster_revision;
     group->wanted_members.count = group->wanted_voters.count = 0;
     group->missing[0] = '\0';

@@ -20,7 +20,7 @@ void group_start(struct group *group)
 {
     ledger_see_epoch(group, group->record.stamp.epoch);
     ledger_see_epoch(group, group->box.voted_epoch);
-    group->committed_epoch = group->journaled_epoch = group->committed.stamp.epoch;
+    group->epoch_in_force = group->journaled_epoch = group->committed.stamp.epoch;
     group_update_peers(group);
     promise_assume_longest(group);
     term_resume(group);

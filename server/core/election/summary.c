@@ -149,7 +149,7 @@ void summary_promoted(struct group *group)
     journal_outcome(group);
 }
 
-static bool later(const struct summary *one, const struct summary *other)
+static bool tells_more(const struct summary *one, const struct summary *other)
 {
     if (one->after_epoch != other->after_epoch)
         return one->after_epoch > other->after_epoch;
@@ -163,7 +163,7 @@ void summary_merge(struct group *group, const struct summary *other)
     const struct summary *known = &group->summary;
     bool ours_is_as_good = group->tells_summary && known->after_epoch == other->after_epoch && !other->won &&
                            known->epoch >= other->epoch;
-    if (ours_is_as_good || taking_over(group) || !later(other, known))
+    if (ours_is_as_good || taking_over(group) || !tells_more(other, known))
         return;
     group->summary = *other;
     group->tells_summary = false;

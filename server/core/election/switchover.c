@@ -125,8 +125,7 @@ static void stop_writes(struct group *group)
     instant_ms limit =
         group_now(group) + (group->shard ? group->shard->service_timeout_ms : group->record.lease_ms);
     switchover->quiescing = true;
-    if (limit < switchover->deadline)
-        switchover->deadline = limit;
+    switchover->deadline = sooner(switchover->deadline, limit);
     group_wake(group, group_now(group));
 }
 

@@ -88,10 +88,10 @@ static void end_if_unfit(struct group *group)
 {
     struct term *term = &group->term;
     const struct observation *service = &group->service;
-    instant_ms leased_until = term->lease_expiry > term->began_at ? term->lease_expiry : term->began_at;
-    struct resignation farewell = {.cause = CAUSE_STEPPED_DOWN, .after_pause = term->was_paused};
+    instant_ms leased_until = later(term->lease_expiry, term->began_at);
+    struct resignation farewell = {.cause = CAUSE_STEPPED_DOWN, .after_pause = term_hands_off(group)};
     /* The operator has moved the primary by hand, so the positions must decide. */
-    bool demoted = term->was_paused && term->observations_awaited == 0 && service->role != ROLE_PRIMARY;
+    bool demoted = term->attention == ATTENTION_LOOKED && service->role != ROLE_PRIMARY;
     if (service_exited(group))
         group_journal(group, JOURNAL_SERVICE_EXITED, group_self(group),
                       "the service of %s, primary of %s, has %s", group_member_name(group, group_self(group)),
@@ -99,33 +99,36 @@ static void end_if_unfit(struct group *group)
     if (service_exited(group) || demoted || service->state == SERVICE_UNREACHABLE ||
         group_reached(group, leased_until + group->record.lease_ms))
         term_end(group, &farewell);
-    else if (term->observations_awaited == 0)
-        term->was_paused = false;
+    else if (term->attention == ATTENTION_LOOKED)
+        term->attention = ATTENTION_FULL;
 }
 
 bool term_hands_off(const struct group *group)
 {
-    return group->term.active ? group->term.was_paused : group_paused(group);
+    return group->term.active ? group->term.attention != ATTENTION_FULL : group_paused(group);
 }
 
 void term_observed(struct group *group)
 {
-    if (group->term.observations_awaited > 0 && --group->term.observations_awaited > 0)
+    struct term *term = &group->term;
+    if (term->attention == ATTENTION_RESUMED) {
+        term->attention = ATTENTION_LOOKING;
         group->orders.reissue = true;
+    } else if (term->attention == ATTENTION_LOOKING) {
+        term->attention = ATTENTION_LOOKED;
+    }
 }
 
 /* A pause must not leave writes stopped, so it waits for an abandoned switchover to be undone. */
 static void note_pause(struct group *group)
 {
     struct term *term = &group->term;
-    bool paused = group_paused(group) && !term->switchover.quiescing && !term->resuming;
-    if (term->paused && !paused) {
-        /* The first may have been read before the resume. */
-        term->observations_awaited = 2;
+    if (group_paused(group) && !term->switchover.quiescing && !term->resuming) {
+        term->attention = ATTENTION_PAUSED;
+    } else if (term->attention == ATTENTION_PAUSED) {
+        term->attention = ATTENTION_RESUMED;
         group->orders.reissue = true;
     }
-    term->paused = paused;
-    term->was_paused = term->was_paused || paused;
 }
 
 /* The service has taken up its role, or the guard in force has changed: the replicas wait for both. */
@@ -158,7 +161,7 @@ static void note_untouched(struct group *group)
 {
     const struct observation *service = &group->service;
     bool serving = service->state == SERVICE_UP && service->role == ROLE_PRIMARY &&
-                   (group->term.was_paused || service->run_id == group->record.run_id);
+                   (term_hands_off(group) || service->run_id == group->record.run_id);
     if (serving != group->term.serving)
         term_renew_now(group);
     group->term.serving = serving;
@@ -176,10 +179,10 @@ static void lead(struct group *group)
     if (!term->active)
         return;
     lease_count_promises(group);
-    if (term->was_paused || lease_in_grace(group))
+    if (term_hands_off(group) || lease_in_grace(group))
         note_untouched(group);
     note_obedience(group);
-    if (term->serving && !term->was_paused && !lease_in_grace(group) && !lease_held(group)) {
+    if (term->serving && !term_hands_off(group) && !lease_in_grace(group) && !lease_held(group)) {
         group_journal(group, JOURNAL_LEASE_LOST, group_self(group),
                       "the lease on %s was not renewed in time, so its service here is being fenced",
                       group->name);

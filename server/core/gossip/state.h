@@ -91,16 +91,6 @@ struct membership {
     struct errand *errands;
 };
 
-static inline instant_ms sooner(instant_ms one, instant_ms other)
-{
-    return one < other ? one : other;
-}
-
-static inline instant_ms later(instant_ms one, instant_ms other)
-{
-    return one > other ? one : other;
-}
-
 /* One part in `parts` of node_timeout, and never 0. */
 static inline duration_ms timeout_part(const struct membership *membership, int parts)
 {
