@@ -114,11 +114,6 @@ static const char *shard_summary(const struct shard_config *config, struct arena
     return text_stream_keep(&stream, arena);
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
 static void compare_shard(struct comparison *comparison, const struct shard_config *from,
                           const struct shard_config *to)
 {
@@ -131,28 +126,13 @@ static void compare_shard(struct comparison *comparison, const struct shard_conf
         note(comparison, path, shard_summary(from, comparison->arena), shard_summary(to, comparison->arena));
 }
 
-static void sort_names(struct name_list *list)
-{
-    if (list->count > 1)
-        qsort(list->names, list->count, NAME_SIZE, compare_names);
-}
-
-/* The order of voters means nothing. */
-static void copy_sorted(struct cluster_config *copy, const struct cluster_config *config)
-{
-    cluster_config_copy(copy, config);
-    sort_names(&copy->voters);
-    for (size_t i = 0; i < copy->shard_count; i++)
-        sort_names(&copy->shards[i].voters);
-}
-
 struct config_changes config_compare(const struct cluster_config *from, const struct cluster_config *to,
                                      struct arena *arena)
 {
     struct settings old = {0};
     struct settings new = {0};
-    copy_sorted(&old.config, from);
-    copy_sorted(&new.config, to);
+    cluster_config_copy_sorted(&old.config, from);
+    cluster_config_copy_sorted(&new.config, to);
     size_t room = SECTION_KEYS_MAX + from->shard_count * shard_section.count + to->shard_count;
     struct comparison comparison = {{0, arena_new(arena, room, sizeof(struct config_change))}, arena};
     compare_section(&comparison, &top_section, "", &old, &new);

@@ -4,23 +4,29 @@
 #include <hearsay/client.h>
 
 #define OPTIONS(...) ((const struct option_spec[]){__VA_ARGS__, {0}})
-#define VALUE(name, value, help) \
-    {                            \
-        name, value, help, NULL  \
+#define OPTION(...) \
+    {               \
+        __VA_ARGS__ \
     }
+#define VALUE(name, value, help) OPTION(name, value, help, NULL, false)
+#define VARIABLE(name, value, help, variable) OPTION(name, value, help, variable, false)
+#define REQUIRED(name, value, help) OPTION(name, value, help, NULL, true)
 #define SWITCH(name, help) VALUE(name, NULL, help)
 
 const struct option_spec common_options[] = {
-    {"addr", "ADDR", "host:port or unix:PATH, or several with commas; default " HEARSAY_DEFAULT_ADDRESS,
-     "HEARSAY_ADDR"},
+    VARIABLE("addr", "ADDR",
+             "host:port or unix:PATH, or several with commas; default " HEARSAY_DEFAULT_ADDRESS,
+             "HEARSAY_ADDR"),
     SWITCH("json", "Print each reply as one line of JSON"),
-    {"timeout", "DURATION", "Give up after so long, such as 500ms or 10s", "HEARSAY_TIMEOUT"},
+    VARIABLE("timeout", "DURATION", "Give up after so long, such as 500ms or 10s", "HEARSAY_TIMEOUT"),
     SWITCH("wait", "Keep trying until a member answers"),
-    {"ca-file", "FILE", "Use TLS, and trust this authority", "HEARSAY_CA_FILE"},
-    {"cert-file", "FILE", "The client certificate", "HEARSAY_CERT_FILE"},
-    {"key-file", "FILE", "The client certificate's key", "HEARSAY_KEY_FILE"},
-    {"server-name", "NAME", "The name in the member's certificate, if not its host", "HEARSAY_SERVER_NAME"},
-    {"token-file", "FILE", "Holds the token; HEARSAY_TOKEN can hold it instead", "HEARSAY_TOKEN_FILE"},
+    VARIABLE("ca-file", "FILE", "Use TLS, and trust this authority", "HEARSAY_CA_FILE"),
+    VARIABLE("cert-file", "FILE", "The client certificate", "HEARSAY_CERT_FILE"),
+    VARIABLE("key-file", "FILE", "The client certificate's key", "HEARSAY_KEY_FILE"),
+    VARIABLE("server-name", "NAME", "The name in the member's certificate, if not its host",
+             "HEARSAY_SERVER_NAME"),
+    VARIABLE("token-file", "FILE", "Holds the token; HEARSAY_TOKEN can hold it instead",
+             "HEARSAY_TOKEN_FILE"),
     SWITCH("help", "Show how a command is used"),
     SWITCH("version", "Print the version"),
     {0},
@@ -50,8 +56,8 @@ const struct command_spec commands[] = {
      OPTIONS(VALUE("to", "NAME", "The new primary; default the best replica"),
              VALUE("catch-up", "DURATION", "How long writes may be held for it to catch up"))},
     {"failover", "SHARD", "Elect a member even if it is not in sync", command_failover,
-     OPTIONS(VALUE("to", "NAME", "The new primary; required"),
-             SWITCH("force", "Accept that confirmed writes may be lost; required"))},
+     OPTIONS(REQUIRED("to", "NAME", "The new primary"),
+             REQUIRED("force", NULL, "Accept that confirmed writes may be lost"))},
     {"pause", "SHARD", "Keep Hearsay's hands off a shard's servers", command_pause, NULL},
     {"resume", "SHARD", "End a pause", command_resume, NULL},
     {"recover", "", "Replace a voter majority that is gone for good", command_recover, NULL},

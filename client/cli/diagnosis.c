@@ -61,11 +61,20 @@ static void examine_server(struct diagnosis *diagnosis, const Hearsay__V1__Shard
             history);
 }
 
-static void examine_member(struct diagnosis *diagnosis, const Hearsay__V1__Member *member)
+bool is_voter(const Hearsay__V1__GetStatusResponse *status, const char *name)
+{
+    for (size_t i = 0; i < status->n_voters; i++)
+        if (strcmp(status->voters[i], name) == 0)
+            return true;
+    return false;
+}
+
+static void examine_member(struct diagnosis *diagnosis, const Hearsay__V1__GetStatusResponse *status,
+                           const Hearsay__V1__Member *member)
 {
     struct arena *arena = diagnosis->arena;
-    const char *who = format_text(arena, "%s %s at %s", member->voter ? "voter" : "member", member->name,
-                                  member->bus_address);
+    const char *who = format_text(arena, "%s %s at %s", is_voter(status, member->name) ? "voter" : "member",
+                                  member->name, member->bus_address);
     const char *remedy =
         format_text(arena, "start its hearsayd, or if it is gone for good: hearsay forget %s", member->name);
     if (member->status == HEARSAY__V1__MEMBER_STATUS__MEMBER_STATUS_HIBERNATING)
@@ -120,6 +129,6 @@ struct trouble *diagnose(const Hearsay__V1__GetStatusResponse *status, struct ar
             examine_server(&diagnosis, status->shards[i], status->shards[i]->members[j]);
     }
     for (size_t i = 0; i < status->n_troubled_members; i++)
-        examine_member(&diagnosis, status->troubled_members[i]);
+        examine_member(&diagnosis, status, status->troubled_members[i]);
     return first;
 }

@@ -14,3 +14,5 @@ struct trouble {
 
 /* In `arena`, the gravest first. NULL if all is well. */
 struct trouble *diagnose(const Hearsay__V1__GetStatusResponse *status, struct arena *arena);
+/* Of the cluster, and in force. */
+bool is_voter(const Hearsay__V1__GetStatusResponse *status, const char *name);

@@ -96,7 +96,7 @@ void command_synopsis(char out[TEXT_SIZE], const struct command_spec *command)
     for (const struct option_spec *option = command->options; option && option->name; option++) {
         char synopsis[TEXT_SIZE];
         option_synopsis(synopsis, option);
-        text_append(out, TEXT_SIZE, " [%s]", synopsis);
+        text_append(out, TEXT_SIZE, option->required ? " %s" : " [%s]", synopsis);
     }
 }
 

@@ -18,6 +18,7 @@ struct option_spec {
     const char *value; /* "NAME"; "FILE" and "a|b" also guide completion; NULL for a switch */
     const char *help;
     const char *variable; /* of the environment, read when the option is left out; or NULL */
+    bool required;        /* the command refuses to run without it */
 };
 
 struct command_spec {

@@ -53,7 +53,7 @@ int command_manual(struct invocation *invocation)
     fputs(opening, stdout);
     for (const struct command_spec *command = commands; command->name; command++) {
         char term[TEXT_SIZE];
-        text_format(term, sizeof term, "%s %s", command->name, command->arguments);
+        command_synopsis(term, command);
         put_entry(term, command->help);
         puts(".RS");
         put_options(command->options);

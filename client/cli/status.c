@@ -96,6 +96,19 @@ static void print_counts(const Hearsay__V1__MemberCounts *counts)
     print_line("Members:  %u alive%s", counts->alive, text);
 }
 
+static void print_voters(const cluster_status *status, struct arena *arena)
+{
+    bool as_configured = status->n_voters == status->n_configured_voters;
+    for (size_t i = 0; i < status->n_configured_voters; i++)
+        as_configured &= is_voter(status, status->configured_voters[i]);
+    const char *voters = status->n_voters ? join_texts(arena, status->voters, status->n_voters) : "none yet";
+    if (as_configured || status->n_configured_voters == 0)
+        print_line("Voters:   %s", voters);
+    else
+        print_line("Voters:   %s (configured: %s)", voters,
+                   join_texts(arena, status->configured_voters, status->n_configured_voters));
+}
+
 static void print_cluster(const cluster_status *status, struct arena *arena)
 {
     print_gap();
@@ -104,8 +117,7 @@ static void print_cluster(const cluster_status *status, struct arena *arena)
                    describe_when(arena, status->last_change));
     if (status->member_counts)
         print_counts(status->member_counts);
-    print_line("Voters:   %s",
-               status->n_voters ? join_texts(arena, status->voters, status->n_voters) : "none known");
+    print_voters(status, arena);
     if (status->config_version)
         print_line("Config:   version %" PRIu64 ", leader %s", status->config_version,
                    *status->config_leader ? status->config_leader : "none");

@@ -44,6 +44,25 @@ void cluster_config_copy(struct cluster_config *copy, const struct cluster_confi
     }
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+static void sort_names(struct name_list *list)
+{
+    if (list->count > 1)
+        qsort(list->names, list->count, NAME_SIZE, compare_names);
+}
+
+void cluster_config_copy_sorted(struct cluster_config *copy, const struct cluster_config *config)
+{
+    cluster_config_copy(copy, config);
+    sort_names(&copy->voters);
+    for (size_t i = 0; i < copy->shard_count; i++)
+        sort_names(&copy->shards[i].voters);
+}
+
 void cluster_config_fini(struct cluster_config *config)
 {
     for (size_t i = 0; i < config->shard_count; i++) {

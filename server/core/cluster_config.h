@@ -95,6 +95,8 @@ void cluster_config_init(struct cluster_config *config);
 void shard_config_init(struct shard_config *shard, const char *name);
 /* A deep copy into `copy`, which is not initialised. */
 void cluster_config_copy(struct cluster_config *copy, const struct cluster_config *config);
+/* The same, with each list of voters in order of name: to a comparison, their order means nothing. */
+void cluster_config_copy_sorted(struct cluster_config *copy, const struct cluster_config *config);
 void cluster_config_fini(struct cluster_config *config);
 
 /* NULL if there is none. */
@@ -110,5 +112,7 @@ Hearsay__V1__ClusterConfig *cluster_config_encode(const struct cluster_config *c
 /* Checks every bound, since a message can come from a client. On failure there is nothing to release. */
 bool cluster_config_decode(struct cluster_config *config, const Hearsay__V1__ClusterConfig *message,
                            struct error *error);
+/* In every setting, and in which shards are paused. */
+bool cluster_config_equal(const struct cluster_config *one, const struct cluster_config *other);
 /* Within CLUSTER_CONFIG_SIZE_MAX, even with every shard paused. */
 bool cluster_config_fits(const struct cluster_config *config, struct error *error);

@@ -209,6 +209,25 @@ static bool decode_numbers(struct cluster_config *config, const Hearsay__V1__Clu
     return within(bounds, COUNT_OF(bounds), error);
 }
 
+static struct bytes pack_sorted(const struct cluster_config *config, struct arena *arena)
+{
+    struct cluster_config sorted;
+    cluster_config_copy_sorted(&sorted, config);
+    struct bytes packed = arena_pack(arena, &cluster_config_encode(&sorted, arena)->base);
+    cluster_config_fini(&sorted);
+    return packed;
+}
+
+bool cluster_config_equal(const struct cluster_config *one, const struct cluster_config *other)
+{
+    struct arena arena = {0};
+    struct bytes first = pack_sorted(one, &arena);
+    struct bytes second = pack_sorted(other, &arena);
+    bool equal = first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
+    arena_fini(&arena);
+    return equal;
+}
+
 bool cluster_config_fits(const struct cluster_config *config, struct error *error)
 {
     struct arena arena = {0};

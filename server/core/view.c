@@ -34,6 +34,12 @@ const struct cluster_config *view_config(const struct node *node)
     return &node->elections.config;
 }
 
+size_t view_voters(const struct node *node, const char *names[VOTERS_MAX])
+{
+    const struct group *group = node->elections.config_group;
+    return group_founded(group) ? outlook_voters(group, names) : 0;
+}
+
 static bool cluster_ok(const struct elections *elections, instant_ms now)
 {
     size_t served = 0;

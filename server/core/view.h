@@ -118,6 +118,9 @@ double view_member_phi(const struct node *node, const struct member *member, ins
 
 /* The configuration in force. It lists the shards. */
 const struct cluster_config *view_config(const struct node *node);
+/* The cluster's voters in force, in order of name; none until it is founded. After `recover`, or while a
+ * change is under way, they are not those that the configuration lists. Returns how many. */
+size_t view_voters(const struct node *node, const char *names[VOTERS_MAX]);
 void view_cluster(const struct node *node, struct cluster_view *view);
 /* False if there is no such shard. `now` keeps a member that was frozen from naming an expired primary. */
 bool view_shard(const struct node *node, const char *name, instant_ms now, struct shard_view *view);

@@ -63,11 +63,6 @@ static int by_member_name(const void *one, const void *other)
                   ((const struct shard_member_view *)other)->member->profile.name);
 }
 
-static int by_text(const void *one, const void *other)
-{
-    return strcmp(*(const char *const *)one, *(const char *const *)other);
-}
-
 static void list_members(const struct group *group, struct shard_view *view)
 {
     add_member(group, group_self(group), view);
@@ -76,11 +71,7 @@ static void list_members(const struct group *group, struct shard_view *view)
     for (size_t i = 0; i < group->bulletin_count; i++)
         add_member(group, group->bulletins[i].id, view);
     qsort(view->members, view->member_count, sizeof view->members[0], by_member_name);
-
-    const struct record *record = group->committed.stamp.epoch ? outlook_record(group) : &group->record;
-    for (size_t i = 0; i < record->voters.count; i++)
-        view->voters[view->voter_count++] = group_member_name(group, record->voters.ids[i]);
-    qsort(view->voters, view->voter_count, sizeof view->voters[0], by_text);
+    view->voter_count = outlook_voters(group, view->voters);
 }
 
 /* The worst case: the primary goes first, and each loss takes a voter too. */

@@ -78,6 +78,24 @@ def test_advice_and_a_dry_run_change_nothing(plain):
     assert rpc.GetConfig() == before
 
 
+def test_an_apply_that_changes_nothing_keeps_the_version(plain):
+    before = plain["a"].rpc.GetConfig()
+    reordered = changed_config(plain["a"], lambda config: config.voters.reverse())
+    for member in plain:
+        for fields in (reordered, {"yaml": before.yaml, "base_version": before.version}):
+            reply = member.rpc.ApplyConfig(**fields)
+            assert (reply.version, changes(reply)) == (before.version, [])
+            assert reply.message.startswith("nothing changed")
+
+    change = changed_config(plain["a"], setting(election_rank_delay_ms=123))
+    assert plain["b"].rpc.ApplyConfig(**change).version == before.version + 1
+    for member in plain:
+        for stale in (before.version, before.version + 2):
+            with fails("ABORTED"):
+                member.rpc.ApplyConfig(config=change["config"], base_version=stale)
+    wait_for_version(plain, before.version + 1)
+
+
 def test_of_concurrent_applies_on_one_version_exactly_one_wins(plain):
     def attempt(member, fields):
         try:

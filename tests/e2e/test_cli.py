@@ -10,7 +10,7 @@ from google.protobuf import json_format
 
 from harness import ROOT, Authority, Cluster, api, hearsay, program, run, wait_until
 from harness.fake_member import FakeMember
-from harness.programs import BIN
+from harness.programs import BIN, command_names
 
 
 @pytest.fixture(scope="module")
@@ -34,11 +34,6 @@ def wait_for_status(member, *texts):
         return screen
 
     return wait_until(shown)
-
-
-def commands():
-    listing = hearsay("help").stdout.partition("Commands\n")[2].partition("\n\n")[0]
-    return re.findall(r"^  ([a-z-]+(?: [a-z]+(?= ))?)", listing, re.M)
 
 
 def test_status_of_a_healthy_cluster(shared):
@@ -219,6 +214,7 @@ def test_a_configuration_goes_from_get_through_diff_to_apply(shared, sandbox):
     version = member.rpc.GetConfig().version
     file.write_text(original := said(member, "config", "get"))
     assert said(member, "config", "diff", file) == f"0 changes from version {version}.\n"
+    assert f"stays at version {version}" in said(member, "config", "apply", file)
 
     file.write_text(original.replace("service_timeout: 5s", "service_timeout: ${SLOW}"))
     environment = {"env": {"SLOW": "7s"}}
@@ -259,6 +255,19 @@ def test_members_join_leave_and_are_forgotten(sandbox):
 
     cluster["c"].hearsay("leave")
     wait_for_status(cluster["a"], 'c is listed under "voters", but is no member')
+
+
+def test_status_shows_the_voters_in_force(sandbox):
+    cluster = Cluster(sandbox, "abcd", shard=None, voters=list("cba")).start()
+    wait_for_status(cluster["d"], "Voters:   a, b, c\n")
+    cluster["b"].kill()
+    cluster["c"].kill()
+    wait_for_status(cluster["a"], "hearsay recover", "voter b at")
+    cluster["a"].hearsay("recover")
+    for name in "ad":
+        wait_for_status(cluster[name], "Voters:   a (configured: c, b, a)\n", "member b at")
+    cluster["b"].start()
+    wait_for_status(cluster["d"], "Voters:   a, b (configured: c, b, a)\n")
 
 
 def test_a_watch_outlives_a_frozen_member(shared, sandbox):
@@ -328,12 +337,25 @@ def test_the_manual_and_the_docs_cover_every_command_and_option():
     manual = hearsay("manual").stdout
     assert not run("groff", "-man", "-ww", "-z", input=manual).stderr
     docs = (ROOT / "docs/command.md").read_text()
-    assert len(commands()) > 25
-    for command in commands():
+    assert len(command_names()) > 25
+    for command in command_names():
         usage = hearsay(*command.split(), "--help").stdout
         for text in [command, *re.findall(r"--[a-z-]+", usage)]:
             assert re.search(rf"`([^`\n]*[ \[])?{text}\b", docs), text
             assert text.replace("-", "\\-") in manual
+
+
+def test_a_usage_line_brackets_just_what_may_be_left_out(sandbox):
+    nobody = ["--addr", f"unix:{sandbox.path}/absent"]
+    # The first two run for long, and have tests of their own. `tag` needs either of its two optional parts.
+    for command in set(command_names()) - {"demo", "simulate", "tag"}:
+        usage = hearsay("help", *command.split()).stdout.splitlines()[0]
+        bare = re.sub(r" \[\S+( \S+)?\]", "", usage).removeprefix(f"Usage: hearsay {command}")
+        needed = re.findall(r"--\S+(?: [A-Z]+)?|\S+", bare.replace("|zsh", ""))
+        for left_out in [None, *needed]:
+            words = " ".join([command, *(part for part in needed if part != left_out)]).split()
+            done = hearsay(*words, *nobody, cwd=sandbox.path, status=None)
+            assert (done.returncode == 2) == bool(left_out), (usage, words, done.stderr)
 
 
 @pytest.mark.parametrize(

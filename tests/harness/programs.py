@@ -1,6 +1,7 @@
 """Finding programs, and running those that end by themselves."""
 
 import os
+import re
 import shutil
 import subprocess
 import unittest
@@ -41,3 +42,8 @@ def run(*argv, status=0, timeout=60, env=None, **options):
 
 def hearsay(*arguments, **options):
     return run(BIN / "hearsay", *arguments, **options)
+
+
+def command_names():
+    listing = hearsay("help").stdout.partition("Commands\n")[2].partition("\n\n")[0]
+    return re.findall(r"^  ([a-z-]+(?: [a-z]+(?= ))?)", listing, re.M)

@@ -40,8 +40,10 @@ def allow_many_connections():
 
 
 class Call:
+    """By its name in hearsay.v1, or by its path."""
+
     def __init__(self, name, /, **fields):
-        self.path, method = api[f"hearsay.v1.{name}"]
+        self.path, method = api[name if name.startswith("/") else f"hearsay.v1.{name}"]
         self.request = framed(api[method.input_type](**fields))
         self.reply_type = api[method.output_type]
         headers = {":method": "POST", ":scheme": "http", ":authority": "test", ":path": self.path}

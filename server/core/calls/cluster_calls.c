@@ -30,6 +30,11 @@ static void pursue_reconfigure(struct elections *elections, struct call *call, s
     if (call->config_version != context->config_version) {
         uint64_t made = config_group_version_of_call(context, context->committed_config, call->id);
         call->config_version = made ? made : context->config_version;
+        /* A pause or a resume is meant for whichever version is in force. */
+        if (call->kind != COMMAND_APPLY_CONFIG) {
+            call->basis = context->config_version;
+            call->next_try = 0;
+        }
         if (made && call->kind == COMMAND_APPLY_CONFIG)
             call_finish(call, OUTCOME_DONE, "version %" PRIu64 " of the configuration is committed", made);
         else if (made)
@@ -39,6 +44,23 @@ static void pursue_reconfigure(struct elections *elections, struct call *call, s
     member_id leader = outlook_primary(group, group_now(group));
     if (leader != NOBODY && group_majority_available(group))
         id_set_add(ask, leader);
+}
+
+/* The leader answers DONE only when there is nothing to change. Like a change, that is passed on once this
+ * member shows it; until then the call is repeated. */
+static void reconfigure_answered(struct elections *elections, struct call *call, const struct answer *answer)
+{
+    const struct shard_config *shard = cluster_config_shard(&elections->config, call->shard);
+    if (answer->code != OUTCOME_DONE) {
+        call_finish(call, answer->code, "%s", answer->text);
+    } else if (call->kind == COMMAND_APPLY_CONFIG && elections->context.config_version >= call->basis) {
+        call->config_version = call->basis;
+        call_finish(call, OUTCOME_DONE, "nothing changed: the configuration stays at version %" PRIu64,
+                    call->basis);
+    } else if (shard && shard->paused == (call->kind == COMMAND_PAUSE)) {
+        call_finish(call, OUTCOME_DONE, "nothing changed: %s is %s", call->shard,
+                    shard->paused ? "already paused" : "not paused");
+    }
 }
 
 static void expire_reconfigure(struct elections *elections, struct call *call)
@@ -53,7 +75,7 @@ static void expire_reconfigure(struct elections *elections, struct call *call)
             "a majority of the cluster's voters has not confirmed the change; it may yet take effect");
 }
 
-const struct call_kind reconfigure_call = {3, begin_reconfigure, pursue_reconfigure, NULL,
+const struct call_kind reconfigure_call = {3, begin_reconfigure, pursue_reconfigure, reconfigure_answered,
                                            expire_reconfigure};
 
 /* `recover` takes the groups in turn, the configuration's first. */

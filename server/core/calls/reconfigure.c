@@ -83,6 +83,9 @@ bool reconfigure(struct elections *elections, const call_message *call, struct a
                     context->config_version, call->basis);
         return true;
     }
+    /* A call that changed nothing leaves no trace, so only its basis keeps a late repeat from acting. */
+    if (call->basis != 0 && call->basis != context->config_version)
+        return false;
     struct cluster_config next;
     struct error error;
     if (!(applies ? read_applied : set_paused)(elections, call, &next, &error)) {
@@ -90,9 +93,10 @@ bool reconfigure(struct elections *elections, const call_message *call, struct a
         text_copy(answer->text, sizeof answer->text, error.text);
         return true;
     }
+    bool unchanged = cluster_config_equal(&next, &elections->config);
     /* What a minority proposed could still be committed long after the caller had given up. */
-    if (group_majority_available(group))
+    if (!unchanged && group_majority_available(group))
         config_group_propose(group, &next, call->id);
     cluster_config_fini(&next);
-    return false;
+    return unchanged;
 }

@@ -3,6 +3,9 @@
 #include "core/election/lease.h"
 #include "core/election/orders.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 const struct bulletin *outlook_bulletin(const struct group *group, member_id id)
 {
     for (size_t i = 0; i < group->bulletin_count; i++)
@@ -45,6 +48,20 @@ member_id outlook_primary(const struct group *group, instant_ms now)
 const struct record *outlook_record(const struct group *group)
 {
     return group->committed.stamp.epoch < group->epoch_in_force ? &group->record : &group->committed;
+}
+
+static int by_text(const void *one, const void *other)
+{
+    return strcmp(*(const char *const *)one, *(const char *const *)other);
+}
+
+size_t outlook_voters(const struct group *group, const char *names[VOTERS_MAX])
+{
+    const struct record *record = group->committed.stamp.epoch ? outlook_record(group) : &group->record;
+    for (size_t i = 0; i < record->voters.count; i++)
+        names[i] = group_member_name(group, record->voters.ids[i]);
+    qsort(names, record->voters.count, sizeof names[0], by_text);
+    return record->voters.count;
 }
 
 static enum phase told_phase(const struct group *group)

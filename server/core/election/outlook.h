@@ -7,6 +7,8 @@
 member_id outlook_primary(const struct group *group, instant_ms now);
 /* The record to show. */
 const struct record *outlook_record(const struct group *group);
+/* Its voters, in order of name. Returns how many. */
+size_t outlook_voters(const struct group *group, const char *names[VOTERS_MAX]);
 enum phase outlook_phase(const struct group *group, instant_ms now);
 /* NULL if it has told nothing. */
 const struct bulletin *outlook_bulletin(const struct group *group, member_id id);

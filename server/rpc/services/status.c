@@ -35,14 +35,21 @@ static void add_members(Hearsay__V1__GetStatusResponse *reply, const struct node
     }
 }
 
-static void add_configured(Hearsay__V1__GetStatusResponse *reply, const struct node *node, instant_ms now,
-                           struct arena *arena)
+static void add_voters(Hearsay__V1__GetStatusResponse *reply, const struct node *node, struct arena *arena)
+{
+    reply->voters = arena_new(arena, VOTERS_MAX, sizeof(char *));
+    reply->n_voters = view_voters(node, (const char **)reply->voters);
+    const struct name_list *listed = &view_config(node)->voters;
+    reply->n_configured_voters = listed->count;
+    reply->configured_voters = arena_new(arena, listed->count, sizeof(char *));
+    for (size_t i = 0; i < listed->count; i++)
+        reply->configured_voters[i] = listed->names[i];
+}
+
+static void add_shards(Hearsay__V1__GetStatusResponse *reply, const struct node *node, instant_ms now,
+                       struct arena *arena)
 {
     const struct cluster_config *config = view_config(node);
-    reply->n_voters = config->voters.count;
-    reply->voters = arena_new(arena, config->voters.count, sizeof(char *));
-    for (size_t i = 0; i < config->voters.count; i++)
-        reply->voters[i] = config->voters.names[i];
     reply->n_shards = config->shard_count;
     reply->shards = arena_new(arena, config->shard_count, sizeof(void *));
     for (size_t i = 0; i < config->shard_count; i++)
@@ -80,7 +87,8 @@ static void get_status(void *hub, struct rpc_call *call, const void *request)
     reply.last_change = events_last_change(hub, "", now, arena);
     add_problems(&reply, hub, cluster.problem, arena);
     add_members(&reply, node, now, arena);
-    add_configured(&reply, node, now, arena);
+    add_voters(&reply, node, arena);
+    add_shards(&reply, node, now, arena);
     rpc_reply(call, &reply.base);
 }
 

@@ -181,6 +181,36 @@ START_TEST(a_minority_refuses_an_apply)
     ck_assert_uint_eq(config_version(0), 1);
 }
 
+START_TEST(a_change_that_changes_nothing_keeps_the_version)
+{
+    scene_open(THREE_AND_VOTERS, _i);
+    struct command same = {.kind = COMMAND_APPLY_CONFIG, .config = &rig->config, .base_version = 1};
+    for (size_t host = 0; host < 6; host++) {
+        ck_assert_int_eq(rig_call(rig, host, same), OUTCOME_DONE);
+        ck_assert_str_eq(rig->outcome_text, "nothing changed: the configuration stays at version 1");
+        ck_assert_int_eq(ask(host, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    }
+    for (size_t host = 0; host < 6; host++)
+        ck_assert_int_eq(ask(host, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    ck_assert_str_eq(rig->outcome_text, "nothing changed: s00 is already paused");
+    ck_assert_int_eq(rig_call(rig, 0, same), OUTCOME_CONFLICT);
+    ck_assert_int_eq(ask(0, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    rig_run(rig, 1);
+    ck_assert_uint_eq(config_version(0), 3);
+}
+
+START_TEST(a_member_that_is_behind_does_not_take_a_change_for_none)
+{
+    scene_open(THREE_AND_VOTERS, _i);
+    rig_isolate(rig, 2, 1);
+    ck_assert_int_eq(ask(1, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    rig_isolate(rig, 2, -1);
+    ck_assert_uint_eq(config_version(2), 1);
+    ck_assert_int_eq(ask(2, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    ck_assert_str_eq(rig->outcome_text, "s00 is resumed");
+    ck_assert_uint_eq(config_version(2), 3);
+}
+
 Suite *test_suite(void)
 {
     const TTest *tests[] = {switchovers_follow_each_other_at_once,
@@ -190,6 +220,8 @@ Suite *test_suite(void)
                             a_paused_shard_does_not_fail_over,
                             of_two_applies_on_one_version_one_wins,
                             a_minority_refuses_an_apply,
+                            a_change_that_changes_nothing_keeps_the_version,
+                            a_member_that_is_behind_does_not_take_a_change_for_none,
                             a_primary_moved_by_hand_keeps_its_writes_on_resume,
                             a_pause_undoes_a_switchover_first,
                             a_switchover_can_follow_a_resume_at_once,
