@@ -5,11 +5,14 @@ import select
 import time
 from pathlib import Path
 
-from bench import HEARSAY, comparison
-from harness import Cluster, Sandbox, api, run, wait_until
+from bench import HEARSAY, comparison, routine
+from harness import Cluster, Sandbox, api, run
 from harness.abuse import Abuse, h2load
-from harness.calls import changed_config
+from harness.api import compile_protos
 from harness.raw_grpc import DATA, Call, RawClient, allow_many_connections
+
+REFLECTION = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo"
+XDS = "/envoy.service.discovery.v3.AggregatedDiscoveryService/StreamAggregatedResources"
 
 
 def start_etcd(sandbox):
@@ -70,81 +73,67 @@ def first_message(address, call):
         client.read_until(lambda kind, _: kind == DATA)
 
 
-def time_reads(cluster, member, repeats):
-    yaml = cluster.config_path.read_text()
+def time_reads(member, repeats):
+    yaml = member.config_path.read_text()
     client = RawClient(member.address)
     reads = "ListMembers GetMember ListShards GetElectionStatus CheckWrite LocateKey GetConfig GetStatus ListEvents"
     calls = {name: Call(name) for name in reads.split()}
     calls["ListMembers with a filter"] = Call("ListMembers", filter={"health": ["HEALTH_ALIVE"]})
     calls["ValidateConfig of the file"] = Call("ValidateConfig", yaml=yaml)
+    calls["Health.Check"] = Call("/grpc.health.v1.Health/Check", service="cache")
     for name, call in calls.items():
         # Spaced out, so that a reply cached for the instant does not serve the next.
         yield name, [time.sleep(0.001) or milliseconds(lambda c=call: client.call(c)) for _ in range(repeats)]
-    for name in ("WatchMembers", "WatchShards", "WatchEvents", "WatchConfig"):
-        call = Call(name)
+
+
+def time_streams(member, repeats):
+    """From connecting until the first message."""
+    calls = {name: Call(name) for name in ("WatchMembers", "WatchShards", "WatchEvents", "WatchConfig")}
+    calls["Health.Watch"] = Call("/grpc.health.v1.Health/Watch", service="cache")
+    calls["ServerReflectionInfo"] = Call(REFLECTION, file_containing_symbol="hearsay.v1.ElectionService")
+    calls["StreamAggregatedResources"] = Call(
+        XDS, type_url="type.googleapis.com/envoy.config.cluster.v3.Cluster"
+    )
+    for name, call in calls.items():
         yield name, [milliseconds(lambda c=call: first_message(member.address, c)) for _ in range(repeats)]
 
 
-def time_changes(cluster, member, turn):
-    client = RawClient(member.address)
-
-    def timed(name, /, **fields):
-        call = Call(name, **fields)
-        # Gossip of the last change would otherwise compete for this machine's cores.
-        time.sleep(0.003 * len(cluster.members))
-        return name, [milliseconds(lambda: client.call(call))]
-
-    def retune(config):
-        config.election_delay_ms = 501 + turn
-
-    def in_sync():
-        return wait_until(lambda: len(names := member.sees("cache").in_sync) == 2 and names)
-
-    yield timed("SetTags", name="a", tags={"turn": str(turn)})
-    yield timed("Join", address=cluster["a"].entry["bus"])
-    yield timed("ApplyConfig", **changed_config(member, retune))
-    yield timed("Pause", shard="cache")
-    yield timed("Resume", shard="cache")
-    yield timed("Switchover", shard="cache", to=in_sync()[0])
-    in_sync()
+def time_attach(member, repeats):
+    """On one more member, of a shard that is added for the purpose."""
+    member.rpc.ApplyConfig(**routine.reconfiguration(member, shards={"jobs": {"driver": "app"}}).fields)
+    host = routine.start_newcomer(member, "worker", shard="jobs", service=lambda *_: None)
+    call = Call("Attach", run_id="bench", clock_ms=1)
+    samples = [milliseconds(lambda: first_message(host.address, call)) for _ in range(repeats)]
+    host.rpc.Leave()
+    member.rpc.ApplyConfig(
+        **routine.reconfiguration(member, shards={"jobs": None}, members={"worker": None}).fields
+    )
+    yield "Attach", samples
 
 
-def time_departures(member, spare):
-    for leaver in spare[:3]:
-        yield "Leave", [milliseconds(leaver.rpc.Leave)]
-    for dead in spare[3:]:
-        dead.kill()
-        wait_until(lambda name=dead.name: member.rpc.GetMember(name=name).member.health == api.HEALTH_FAIL)
-        yield "Forget", [milliseconds(lambda name=dead.name: member.rpc.Forget(name=name))]
-
-
-def start_cluster(sandbox, size):
-    """Returns its last member, once that one knows all the others."""
-    # A long timeout, because all the members share this machine's cores.
-    cluster = Cluster(sandbox, voters=list("abc"), node_timeout="10s").start()
-    for index in range(size - 3):
-        cluster.add(f"member-{index:03}", zone="eu-1a", tags={"tier": "gold"})
-    *_, member = cluster.start(wait=False)
-    wait_until(lambda: member.rpc.GetStatus().member_counts.alive == size, "the cluster", 120, interval=0.2)
-    wait_until(lambda: len(member.sees("cache").in_sync) == 2)
-    return member
+def time_step(step):
+    call = Call(step.call, **step.fields)
+    with contextlib.closing(RawClient(step.member.address)) as client:
+        client.call(Call("GetMember"))
+        return step.call, [milliseconds(lambda: client.call(call))]
 
 
 @comparison
 def calls(bench):
-    """Every call that a healthy cluster accepts, one at a time, in a small and a large cluster."""
-    for size in (3, bench.setting("members", 30, 200)):
-        bench.progress(f"{size} members")
-        with Sandbox() as sandbox:
-            member = start_cluster(sandbox, size)
-            cluster = member.cluster
-            spare = [each for each in cluster if not each.shard and each is not member]
-            timings = list(time_reads(cluster, member, bench.pick(10, 100)))
-            for turn in range(bench.pick(2, 5)):
-                timings += time_changes(cluster, member, turn)
-            timings += time_departures(member, spare[:6])
-            for name, samples in timings:
-                bench.row(f"gRPC {name}", "ms").add(f"{HEARSAY}, {size} members", samples)
+    """Every call, one at a time, in a small and a large cluster."""
+    methods = {method.name for proto in compile_protos() for each in proto.service for method in each.method}
+    repeats = bench.pick(10, 100)
+    for size, member in routine.clusters(bench):
+        timings = [
+            *time_reads(member, repeats),
+            *time_streams(member, repeats),
+            *time_attach(member, repeats),
+        ]
+        timings += map(time_step, routine.changes(bench, member, size))
+        for name, samples in timings:
+            bench.row(f"gRPC {name}", "ms").add(f"{HEARSAY}, {size} members", samples)
+        untimed = methods - {name.split()[0].removeprefix("Health.") for name, _ in timings}
+        assert not untimed, f"not timed: {untimed}"
 
 
 class Watchers(contextlib.ExitStack):

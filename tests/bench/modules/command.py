@@ -3,20 +3,23 @@
 import subprocess
 import time
 
-from bench import HEARSAY, comparison
-from harness import Cluster, Sandbox, api, program, run, wait_until
-from harness.programs import BIN
+from bench import HEARSAY, comparison, routine
+from harness import Cluster, Sandbox, program, run, wait_until
+from harness.programs import BIN, command_names
 
 READS = [
     "status",
     "members",
     "members --json",
     "shards",
+    "shards cache",
     "election cache",
     "events",
     "locate key",
     "check-write",
+    "config get",
 ]
+LOCAL = ["keygen", "config schema", "completion bash", "manual", "version", "help"]
 
 
 def milliseconds(*argv):
@@ -30,53 +33,48 @@ def timed(member, words, *more):
     return words, milliseconds(BIN / "hearsay", *words.split(), *more, "--addr", member.address)
 
 
-def time_reads(cluster, member):
-    for words in [*READS, "config get", "keygen"]:
+def time_first_line(member, words):
+    """Of a command that goes on printing."""
+    argv = [BIN / "hearsay", *words.split(), "--addr", member.address]
+    started = time.perf_counter()
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as process:
+        line = process.stdout.readline()
+        elapsed = time.perf_counter() - started
+        process.terminate()
+    assert line, f"hearsay {words} printed nothing"
+    return words, elapsed * 1000
+
+
+def time_reads(member, turn):
+    for words in [*READS, *LOCAL]:
         yield timed(member, words)
-    for words in ["config check", "config diff"]:
-        yield timed(member, words, cluster.config_path)
-
-
-def time_changes(cluster, member, turn):
-    def replica_in_sync():
-        return wait_until(lambda: len(names := member.sees("cache").in_sync) == 2 and names)[0]
-
-    yield timed(member, "init", cluster.sandbox.path / f"init-{turn}")
-    yield timed(member, "tag", f"turn={turn}")
-    yield timed(member, "join", cluster["a"].entry["bus"])
-    yield timed(member, "config apply", cluster.write_config(election={"delay": f"{501 + turn}ms"}))
-    yield timed(member, "pause cache")
-    yield timed(member, "resume cache")
-    yield timed(member, "switchover cache", "--to", replica_in_sync())
-    replica_in_sync()
-
-
-def time_departures(member, leavers, lost):
-    for leaver in leavers:
-        yield timed(leaver, "leave")
-    for each in lost:
-        each.kill()
-        wait_until(lambda name=each.name: member.members()[name].health == api.HEALTH_FAIL)
-        yield timed(member, "forget", each.name)
+    for words in ["members --follow", "shards --follow", "events --follow"]:
+        yield time_first_line(member, words)
+    for words in ["config check", "config diff", "config apply --dry-run"]:
+        yield timed(member, words, member.config_path)
+    yield timed(member, "init", member.cluster.sandbox.path / f"init-{turn}")
 
 
 @comparison
 def commands(bench):
-    """Each command that a healthy cluster accepts, in a small and a large cluster."""
-    for size in (3, bench.setting("members", 30, 200)):
-        bench.progress(f"{size} members")
-        with Sandbox() as sandbox:
-            cluster = Cluster(sandbox, voters=list("abc"))
-            for index in range(size - 3):
-                cluster.add(f"member-{index:03}", zone="eu-1a", tags={"tier": "gold"})
-            *others, member = cluster.start()
-            timings = [each for _ in range(bench.pick(5, 20)) for each in time_reads(cluster, member)]
-            timings += [
-                each for turn in range(bench.pick(2, 5)) for each in time_changes(cluster, member, turn)
-            ]
-            timings += time_departures(member, others[3:5], others[5:7])
-            for words, sample in timings:
-                bench.row(f"Command: hearsay {words}", "ms").add(f"{HEARSAY}, {size} members", sample)
+    """Every command, in a small and a large cluster. `demo` and `simulate` bring their own."""
+    large = routine.large_size(bench)
+    for words, size, more in (
+        ("demo", 3, []),
+        ("simulate --trials 1 --idle 10s", large, [f"--members={large}"]),
+    ):
+        sample = milliseconds(BIN / "hearsay", *words.split(), *more)
+        bench.row(f"Command: hearsay {words}", "ms").add(f"{HEARSAY}, {size} members", sample)
+    for size, member in routine.clusters(bench):
+        timings = [each for turn in range(bench.pick(5, 20)) for each in time_reads(member, turn)]
+        timings += (
+            timed(step.member, step.words, *step.arguments) for step in routine.changes(bench, member, size)
+        )
+        for words, sample in timings:
+            bench.row(f"Command: hearsay {words}", "ms").add(f"{HEARSAY}, {size} members", sample)
+        titles = [f"{words} " for words, _ in timings] + ["demo ", "simulate "]
+        untimed = [name for name in command_names() if not any(t.startswith(f"{name} ") for t in titles)]
+        assert not untimed, f"not timed: {untimed}"
 
 
 @comparison
