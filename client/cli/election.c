@@ -48,6 +48,8 @@ static void print_outcome(struct arena *arena, const election *status)
     if (status->epoch == 0)
         print_line("%s",
                    status->n_candidates ? "Nobody has stood yet." : "No election is known to this member.");
+    else if (status->cause == HEARSAY__V1__CAUSE__CAUSE_SWITCHOVER)
+        print_line("%s was handed epoch %" PRIu64 ", which needs no vote.", status->candidate, status->epoch);
     else
         print_line("%s %s epoch %" PRIu64 ".", status->candidate, status->won ? "won" : "stood for",
                    status->epoch);

@@ -78,6 +78,9 @@ struct order {
     uint64_t epoch;
     struct service_peer upstream; /* for ROLE_REPLICA */
     struct guard guard;           /* for ROLE_PRIMARY, ROLE_QUIESCED and ROLE_DONOR */
+    /* For ROLE_DETACHED after ROLE_QUIESCED: the next primary is about to serve. Clients whose writes are
+     * being held may wait on, to be sent away once there is somewhere to go. */
+    bool hold_clients;
     /* The one run that the order is for; 0 while none is known. On meeting another, the driver reports it and
      * changes nothing: the core judges whose data it holds, and gives a new order at once. */
     uint64_t run_id;

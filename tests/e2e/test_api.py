@@ -110,8 +110,7 @@ def test_a_switchover_is_forwarded_and_explained(shop):
     election = shop[target].rpc.GetElectionStatus()
     assert (election.candidate, election.won, election.epoch) == (target, True, shard.epoch)
     assert election.cause == api.CAUSE_SWITCHOVER and election.HasField("times")
-    assert sum(vote.granted for vote in election.votes) >= 3
-    assert all(vote.granted != bool(vote.reason) for vote in election.votes)
+    assert not election.votes
     shop.wait_until_healthy()
 
 

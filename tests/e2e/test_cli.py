@@ -144,11 +144,11 @@ def test_switchover_shows_in_the_election_and_the_events(shared, sandbox):
     assert shared.wait_until_healthy().primary() is target
 
     election = said(target, "election", "cache")
-    assert f"{target.name} won epoch {target.sees().epoch}." in election and "Cause: switchover." in election
+    assert f"{target.name} was handed epoch {target.sees().epoch}," in election
+    assert "Cause: switchover." in election
     assert re.search(r"^When: +\S+Z, \d+ s ago\.$", election, re.M)
     for member in (old, target):
         wait_for_status(member, f"Elected:  {target.name} for cache at ")
-    assert rows(election.partition("VOTER")[2])[target.name][1] == "yes"
     (last,) = said(
         target, "events", "--kind=promoted", "--last=1", "--since=1h", "--shard=cache"
     ).splitlines()

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import select
 import signal
 import socket
 
@@ -111,6 +112,22 @@ def test_a_switchover_runs_no_held_write(sandbox, server):
     assert a.sees(linked=True) and confirmed(b, "later", timeout_ms=0)
     assert full_syncs(b) == 0
     assert not b.service.client.exists("held")
+
+
+@on_both
+@pytest.mark.parametrize("next_role", [Role.DETACHED, Role.REPLICA])
+def test_held_clients_stay_until_there_is_somewhere_to_go(sandbox, server, next_role):
+    a, b = replicate(*start(sandbox, server, "ab"))
+    a.order(Role.QUIESCED, replicas=[b], acks=1)
+    writer = connect(a, b"SET held 1\r\n")
+    wait_until(lambda: a.service.client.info("clients")["blocked_clients"] == 1)
+    a.order(Role.DETACHED, hold_clients=1)
+    b.order(Role.PRIMARY, replicas=[a], acks=1)
+    assert not a.service.is_primary() and not select.select([writer], [], [], 0)[0]
+
+    a.order(next_role, b)
+    assert writer.recv(99) == b""
+    assert not a.service.client.exists("held")
 
 
 @pytest.mark.parametrize("ending", ["attached", "backlog", "floor"])

@@ -68,7 +68,7 @@ MUTANTS = [
     Mutant(
         "a vote is not stored",
         ("durable.c", "state.voted_epoch = group->box.voted_epoch;", ""),
-        seed=68,
+        seed=126,
     ),
     Mutant(
         "a voter votes twice in one epoch",
@@ -77,7 +77,7 @@ MUTANTS = [
             "if (already_voted(group, candidate, request->epoch)) return REFUSAL_ALREADY_VOTED;",
             "((struct group *)group)->box.voted_epoch = 0;",
         ),
-        seed=9,
+        seed=26,
     ),
     Mutant(
         "a promise is ignored",
@@ -90,7 +90,7 @@ MUTANTS = [
     Mutant(
         "a restarted member forgets its promise",
         ("rules.c", "promise_assume_longest(group);", ""),
-        seed=51,
+        seed=114,
     ),
     Mutant(
         "a member promises after voting or reporting for a higher epoch",
@@ -99,7 +99,7 @@ MUTANTS = [
             "group->box.voted_epoch <= group->record.stamp.epoch && !group_abandoned(group) &&",
             "",
         ),
-        seed=614,
+        seed=684,
     ),
     Mutant(
         "a stale record is accepted",
@@ -114,11 +114,11 @@ MUTANTS = [
             "correct(group, from->id, message);",
             "if (message->epoch < group->record.stamp.epoch) correct(group, from->id, message);",
         ),
-        seed=1459,
+        seed=2368,
     ),
     Mutant(
         "the lease allows for no clock drift",
-        ("lease.c", "lease_ms - lease_ms / DRIFT_DIVISOR - CLOCK_GRAIN_MS", "lease_ms"),
+        ("lease.c", "span - span / DRIFT_DIVISOR - CLOCK_GRAIN_MS", "span"),
         seed=40,
     ),
     Mutant(
@@ -141,7 +141,7 @@ MUTANTS = [
     Mutant(
         "a record commits on a minority",
         ("lease.c", "group_durable(group) && count >= id_set_majority(voters)", "group_durable(group)"),
-        seed=223,
+        seed=284,
     ),
     Mutant(
         "a primary that has lost its lease does not fence",
@@ -150,13 +150,40 @@ MUTANTS = [
     ),
     Mutant(
         "a primary resigns before its fence holds",
-        ("term.c", "(service_exited(group) || orders_obeyed(group, ROLE_DETACHED))", "true"),
+        ("term.c", "service_exited(group) || orders_obeyed(group, ROLE_DETACHED)", "true"),
+        seed=9,
     ),
     Mutant(
         "a switchover does not wait for the target",
         ("switchover.c", ".final_position = group->service.position", ".final_position = {.blank = true}"),
         ("switchover.c", "position_covers(&target->service.position, &group->service.position)", "true"),
-        seed=16,
+        seed=27,
+    ),
+    Mutant(
+        "a handover releases the promises",
+        ("group.c", "group_resigned(group) && group->resignation.heir == NOBODY", "group_resigned(group)"),
+        seed=3,
+    ),
+    Mutant(
+        "a restarted primary that has named an heir goes on",
+        ("term.c", "!entitled(group) || record->heir != NOBODY", "!entitled(group)"),
+        seed=114,
+    ),
+    Mutant(
+        "a restarted primary that has named an heir resigns at once",
+        ("term.c", "!group_reached(group, group->orders.earlier_lease_expiry)", "false"),
+        seed=3,
+    ),
+    Mutant(
+        "the heir's epoch is not reserved",
+        ("record.c", "record->stamp.epoch + (record->heir != NOBODY)", "record->stamp.epoch"),
+        ("heir.c", "record_last_epoch(&record)", "record.stamp.epoch + 1"),
+        seed=114,
+    ),
+    Mutant(
+        "an heir takes a whole new lease",
+        ("heir.c", "group->resignation.heir_lease_expiry.at", "group_now(group) + record.lease_ms"),
+        seed=412,
     ),
     Mutant(
         "the record is stronger than the guard",
@@ -169,7 +196,7 @@ MUTANTS = [
     Mutant(
         "the guard is weakened before the record is committed",
         ("in_sync.c", "larger(group->committed.acks, record->acks)", "record->acks"),
-        seed=1579,
+        seed=1766,
     ),
     Mutant(
         "the record is strengthened before the replicas have caught up",
@@ -178,7 +205,7 @@ MUTANTS = [
             "return count >= wanted->acks;",
             "return record_caught_up_count(wanted) >= wanted->acks;",
         ),
-        seed=184,
+        seed=240,
     ),
     Mutant(
         "a position is reported before the replica is detached",
@@ -187,12 +214,12 @@ MUTANTS = [
             "if (!report->detached && orders_obeyed(group, ROLE_DETACHED))",
             "if (!report->detached)",
         ),
-        seed=68,
+        seed=69,
     ),
     Mutant(
         "a stale position report is used",
         ("ledger.c", "group->peers[i].report = (struct report){0};", ""),
-        seed=17,
+        seed=46,
     ),
     Mutant(
         "a replica follows again after it has reported",
@@ -202,7 +229,7 @@ MUTANTS = [
             "group->box.abandoned_epoch = 0; group->choosing = (struct choosing){0}; "
             "following->acknowledgement_due = true;",
         ),
-        seed=1259,
+        seed=3282,
     ),
     Mutant(
         "a candidate hears one sibling too few",
@@ -211,12 +238,12 @@ MUTANTS = [
             "covered + record->acks > record->replica_count",
             "covered + record->acks >= record->replica_count",
         ),
-        seed=8,
+        seed=30,
     ),
     Mutant(
         "a restarted replica counts as heard",
         ("evidence.c", "if (status->run_id != replica->run_id) return OBSTACLE_RESTARTED;", ""),
-        seed=249,
+        seed=253,
     ),
     Mutant(
         "a restarted primary need not prove its position",
@@ -226,12 +253,12 @@ MUTANTS = [
             "&status->position)",
             "true",
         ),
-        seed=4,
+        seed=14,
     ),
     Mutant(
         "the winner claims replicas that lag behind it",
         ("candidate.c", "fed && position_covers(&status->position, &record->position)", "fed"),
-        seed=240,
+        seed=258,
     ),
     Mutant(
         "the voters change all at once",
@@ -241,6 +268,6 @@ MUTANTS = [
             "if (!group->missing[0] && !id_set_equal(&next->voters, &group->wanted_voters)) { "
             "next->voters = group->wanted_voters; return true; }",
         ),
-        seed=1041,
+        seed=2211,
     ),
 ]

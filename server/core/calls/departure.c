@@ -69,12 +69,12 @@ static void begin(struct elections *elections, struct call *call, const struct c
     begin_stage(call, own && own->shard ? own : elections->config_group);
 }
 
-/* Whether the successor could still be elected, and is worth waiting for. */
-static bool election_possible(const struct group *group)
+/* Whether the heir could still commit its record, and is worth waiting for. */
+static bool takeover_possible(const struct group *group)
 {
-    member_id successor = group_resigned(group) ? group->resignation.successor : group->farewell.successor;
+    const struct record *record = &group->record;
     return group_majority_available(group) &&
-           group_member_available(group, successor != NOBODY ? successor : group->record.primary);
+           group_member_available(group, record->heir != NOBODY ? record->heir : record->primary);
 }
 
 /* A shutdown goes ahead regardless. Leaving would strand the shard's other members for good. */
@@ -97,7 +97,7 @@ static void pursue(struct elections *elections, struct call *call, struct id_set
         return;
     }
     const struct group *group = elections_group(elections, call->shard);
-    member_id primary = group ? outlook_primary(group, group_now(group)) : NOBODY;
+    member_id primary = group ? outlook_settled_primary(group, group_now(group)) : NOBODY;
     if (group && call->old_primary != NOBODY && primary == call->old_primary) {
         call->basis = group->record.stamp.epoch;
         if (group_paused(group))
@@ -109,7 +109,7 @@ static void pursue(struct elections *elections, struct call *call, struct id_set
     if (group && !call->stage_deadline)
         call->stage_deadline =
             group_now(group) + (group->shard ? group->shard->service_timeout_ms : group->record.lease_ms);
-    if (!group || call->old_primary == NOBODY || primary != NOBODY || !election_possible(group) ||
+    if (!group || call->old_primary == NOBODY || primary != NOBODY || !takeover_possible(group) ||
         group_now(group) >= call->stage_deadline)
         next_stage(elections, call);
 }

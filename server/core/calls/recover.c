@@ -66,7 +66,7 @@ static void refound(struct group *group, const struct id_set *voters)
 {
     struct record record = group->record;
     struct id_set added = group->term.active ? (struct id_set){0} : newcomers(group);
-    record.stamp = (struct stamp){group->highest_epoch + 1, 1};
+    record_begin_epoch(&record, group->highest_epoch + 1);
     for (size_t i = 0; i < added.count && (!group->shard || record.members.count < SHARD_MEMBERS_MAX); i++)
         id_set_add(&record.members, added.ids[i]);
     /* The lost voters may have committed a later record, so only the primary can vouch for this one's claim.

@@ -36,7 +36,7 @@ static void finish_with_primary(const struct group *group, struct call *call, me
     if (call->member != NOBODY && primary != call->member)
         call_finish(call, OUTCOME_CONFLICT, "%s became the primary of %s instead",
                     group_member_name(group, primary), group->name);
-    else if (writable(group, call))
+    else if (outlook_settled_primary(group, group_now(group)) == primary && writable(group, call))
         call_finish(call, OUTCOME_DONE, "%s is the primary of %s in epoch %" PRIu64,
                     group_member_name(group, primary), group->name, group->epoch_in_force);
 }

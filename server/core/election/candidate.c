@@ -115,7 +115,7 @@ static void list_replicas(const struct group *group, struct record *record)
 static void take_over(struct group *group)
 {
     struct record record = group->record;
-    record.stamp = (struct stamp){group->candidacy.epoch, 1};
+    record_begin_epoch(&record, group->candidacy.epoch);
     if (!group->term.active) {
         record.primary = group_self(group);
         record.run_id = group->service.run_id;
@@ -170,7 +170,7 @@ static void run(struct group *group, bool waived)
     struct candidacy *candidacy = &group->candidacy;
     /* A new epoch unsettles the voters, so it is taken only when a majority is known to be free to vote.
      * A resignation frees them all, so the first try after one need not wait to hear it. */
-    bool first_try = group_resigned(group) && group->box.voted_epoch <= group->record.stamp.epoch;
+    bool first_try = group_released(group) && group->box.voted_epoch <= group->record.stamp.epoch;
     bool could_win =
         group->term.active || !group_founded(group) || first_try || promise_majority_lapsed(group);
     if ((!candidacy->epoch || candidacy->tied) && could_win && group_reached(group, candidacy->stand_after))

@@ -41,33 +41,19 @@ static enum obstacle obstacle_of(const struct group *group, member_id id)
     return obstacle == OBSTACLE_NONE && report_of(group, id)->priority == 0 ? OBSTACLE_PRIORITY : obstacle;
 }
 
-/* 2 for the successor of a switchover; 0 for the last primary, which has just shown a weakness. */
-static int standing(const struct group *group, member_id id)
-{
-    if (group_resigned(group) && id == group->resignation.successor)
-        return 2;
-    return id != group->record.primary;
-}
-
+/* The last primary has just shown a weakness, or was meant to give way. */
 static bool wins_tie(const struct group *group, member_id one, uint32_t one_priority, member_id other,
                      uint32_t other_priority)
 {
-    if (standing(group, one) != standing(group, other))
-        return standing(group, one) > standing(group, other);
+    if (one == group->record.primary || other == group->record.primary)
+        return other == group->record.primary;
     return one_priority != other_priority ? one_priority > other_priority : one < other;
-}
-
-static bool named_and_ready(const struct group *group, member_id id)
-{
-    return standing(group, id) == 2 && evidence_has_final_position(group, position_of(group, id));
 }
 
 static bool better(const struct group *group, member_id one, member_id other)
 {
     const struct position *ones = position_of(group, one);
     const struct position *others = position_of(group, other);
-    if (named_and_ready(group, one) || named_and_ready(group, other))
-        return named_and_ready(group, one);
     if (ahead(ones, others) || ahead(others, ones))
         return ahead(ones, others);
     if (evidence_suffices(group, ones) != evidence_suffices(group, others))
@@ -179,21 +165,24 @@ static bool anyone_can_stand(const struct group *group, const struct ranking *ra
     return false;
 }
 
-/* A successor that is about to report must not be raced. */
-static bool awaits_successor(const struct group *group)
+/* The last primary needs nobody's report to stand, and would outrun the replicas that win a tie with it. */
+static bool awaits_replica(const struct group *group)
 {
-    member_id successor = group_resigned(group) ? group->resignation.successor : NOBODY;
-    const struct report *report = report_of(group, successor);
-    return successor != NOBODY && successor != group_self(group) &&
-           group_member_available(group, successor) &&
-           (!report || (!report->detached && report->service.state == SERVICE_UP));
+    for (size_t i = 0; group->record.primary == group_self(group) && i < group->record.replica_count; i++) {
+        member_id id = group->record.replicas[i].id;
+        const struct report *report = report_of(group, id);
+        if (group_member_available(group, id) &&
+            (!report || (!report->detached && report->service.state == SERVICE_UP)))
+            return true;
+    }
+    return false;
 }
 
 static void decide(const struct group *group, uint32_t rank, struct choice *choice)
 {
     const struct cluster_config *config = group->context->config;
     member_id self = group_self(group);
-    member_id source = named_and_ready(group, self) ? self : furthest(group, self);
+    member_id source = furthest(group, self);
     instant_ms began = group->choosing.catching_up_since;
     /* What only the source has is then unconfirmed, and not worth a longer outage. */
     if (began && group_now(group) - began > group->shard->service_timeout_ms &&
@@ -202,7 +191,8 @@ static void decide(const struct group *group, uint32_t rank, struct choice *choi
     bool proved = evidence_suffices(group, position_of(group, source));
     if (!proved && group->shard->prefer == PREFER_DURABILITY)
         return;
-    rank += awaits_successor(group);
+    /* A late report must not make a candidate give way to an equal, whose vote it may have taken. */
+    rank = group->candidacy.epoch ? 0 : rank + awaits_replica(group);
     if (rank > 0 || !proved)
         choice->not_before =
             group->choosing.since + config->election_delay_ms + rank * config->election_rank_delay_ms;

@@ -22,7 +22,9 @@ bool group_durable(const struct group *group)
 
 bool group_may_show_record(const struct group *group)
 {
-    return group_durable(group) || group->record.primary != group_self(group);
+    /* Only one run of an heir's sidecar can make its first record, so no other can take that stamp. */
+    bool inherited = !group->term.established && group->term.inherited_epoch == group->record.stamp.epoch;
+    return group_durable(group) || group->record.primary != group_self(group) || inherited;
 }
 
 static uint64_t write_state(const struct group *group)

@@ -85,6 +85,11 @@ bool group_resigned(const struct group *group)
     return group_founded(group) && group->resignation.epoch == group->record.stamp.epoch;
 }
 
+bool group_released(const struct group *group)
+{
+    return group_resigned(group) && group->resignation.heir == NOBODY;
+}
+
 bool group_abandoned(const struct group *group)
 {
     return group->box.abandoned_epoch >= group->record.stamp.epoch;

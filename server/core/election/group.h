@@ -121,6 +121,8 @@ bool group_involves_us(const struct group *group);
 bool group_is_member(const struct group *group);
 /* Whether the record's primary has resigned. */
 bool group_resigned(const struct group *group);
+/* Whether it has, and has handed its lease to nobody: no promise to it binds any more. */
+bool group_released(const struct group *group);
 /* Whether this member has given up on the record's primary, or there has been none. */
 bool group_abandoned(const struct group *group);
 /* Whether the record is proposed and not known to be committed. */

@@ -231,7 +231,9 @@ void in_sync_guard(const struct group *group, struct intent *intent)
     const struct record *next = tightening->active ? &tightening->wanted : record;
     intent->floor = group->shard ? group->shard->min_replicas_to_write : 0;
     intent->acks = larger(larger(group->committed.acks, record->acks), larger(next->acks, intent->floor));
-    for (size_t i = 0; i < record->replica_count; i++) {
+    /* Until an heir's record is committed, another may be elected by the last one. So it confirms no write.
+     */
+    for (size_t i = 0; group->term.established && i < record->replica_count; i++) {
         member_id id = record->replicas[i].id;
         if (record_replica(&group->committed, id) && record_replica(next, id))
             id_set_add(&intent->admitted, id);

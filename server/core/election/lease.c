@@ -7,6 +7,7 @@
 #include "core/election/promise.h"
 #include "core/election/roster.h"
 #include "core/election/summary.h"
+#include "core/election/switchover.h"
 #include "core/election/term.h"
 
 enum {
@@ -23,6 +24,7 @@ void lease_receive_acknowledgement(struct group *group, struct peer *from, const
         return;
     if (stamp_newer(stamp, from->holds))
         from->holds = stamp;
+    from->acknowledged = (struct foreign_instant){from->generation, acknowledgement->sent_at};
     if (acknowledgement->leaving)
         roster_release(group, from->id);
     in_sync_note_replica(group, from, acknowledgement->service);
@@ -37,6 +39,12 @@ void lease_receive_acknowledgement(struct group *group, struct peer *from, const
         from->promised_for = stamp;
     if (acknowledgement->lease_expiry > from->lease_expiry)
         from->lease_expiry = acknowledgement->lease_expiry;
+}
+
+/* What one clock may count on of a span that another measures. */
+static duration_ms less_drift(duration_ms span)
+{
+    return span - span / DRIFT_DIVISOR - CLOCK_GRAIN_MS;
 }
 
 static instant_ms promised_until(const struct group *group, member_id id)
@@ -72,6 +80,15 @@ static instant_ms quorum_expiry(const struct group *group, const struct id_set *
     return floor;
 }
 
+void lease_take(struct group *group, instant_ms expiry)
+{
+    struct term *term = &group->term;
+    /* While the lease's length is changing, a promise may still be of the shorter one. */
+    duration_ms length = sooner(group->record.lease_ms, group->committed.lease_ms);
+    term->lease_expiry = expiry;
+    term->fence_at = later(term->fence_at, expiry - length / FENCING_DIVISOR);
+}
+
 static void extend_lease(struct group *group)
 {
     struct term *term = &group->term;
@@ -86,13 +103,15 @@ static void extend_lease(struct group *group)
     for (size_t i = 0; i < committed->members.count; i++)
         id_set_add(&members, committed->members.ids[i]);
     expiry = quorum_expiry(group, &members, members.count, expiry);
-    if (expiry == term->lease_expiry)
-        return;
-    /* While the lease's length is changing, a promise may still be of the shorter one. */
-    duration_ms length = sooner(record->lease_ms, committed->lease_ms);
+    if (expiry > term->lease_expiry)
+        lease_take(group, expiry);
+}
 
-    term->lease_expiry = expiry;
-    term->fence_at = later(term->fence_at, expiry - length / FENCING_DIVISOR);
+struct foreign_instant lease_expiry_for(const struct group *group, const struct peer *heir)
+{
+    /* Counted from when it sent an acknowledgement, which was before now. */
+    duration_ms left = later(group->term.lease_expiry - group_now(group), 0);
+    return (struct foreign_instant){heir->acknowledged.generation, heir->acknowledged.at + less_drift(left)};
 }
 
 static bool stored_by_majority(const struct group *group)
@@ -112,7 +131,7 @@ void lease_count_promises(struct group *group)
         ledger_commit(group, group->record.stamp);
         summary_committed(group);
         /* A winner's next renewal is the one that tells of its promotion. */
-        if (group->term.established)
+        if (group->term.established || group->term.serving)
             term_renew_now(group);
         group->term.established = true;
     }
@@ -167,16 +186,17 @@ static void renew(struct group *group)
     struct term *term = &group->term;
     duration_ms lease_ms = group->record.lease_ms;
     /* Counted from now, before anyone can have received it. */
-    term->own_lease_expiry = group_now(group) + lease_ms - lease_ms / DRIFT_DIVISOR - CLOCK_GRAIN_MS;
+    term->own_lease_expiry = group_now(group) + less_drift(lease_ms);
 
     renewal_message renewal = HEARSAY__BUS__V1__RENEWAL__INIT;
     renewal.lease_ms = (uint32_t)lease_ms;
     renewal.lease_expiry = term->own_lease_expiry;
     renewal.committed_epoch = group->committed.stamp.epoch;
     renewal.committed_version = group->committed.stamp.version;
+    renewal.epoch_in_force = group->epoch_in_force;
     renewal.serving = term->serving;
     renewal.switching_over = term->switchover.quiescing;
-    renewal.hurry = term->switchover.call_id != 0 || in_sync_awaits_barrier(group);
+    renewal.hurry = switchover_awaits_position(group) || in_sync_awaits_barrier(group);
     renewal.guard_known = term->guard_known;
     describe_replicas(group, &renewal);
 
@@ -200,7 +220,7 @@ void lease_advance(struct group *group)
     if (!term->active || unobserved || !group_reached(group, term->next_renewal))
         return;
     promise_make(group, group->record.lease_ms);
-    if (!group_durable(group))
+    if (!group_may_show_record(group))
         return;
     renew(group);
     term->next_renewal = group_now(group) + group_interval(group);

@@ -9,6 +9,11 @@ void lease_count_promises(struct group *group);
 /* Sends the renewal, when one is due. */
 void lease_advance(struct group *group);
 
+/* The end of the lease as the heir must count it, on its own clock. */
+struct foreign_instant lease_expiry_for(const struct group *group, const struct peer *heir);
+/* The primary holds the lease until then. */
+void lease_take(struct group *group, instant_ms expiry);
+
 /* When the primary must start to fence, so as to finish before its lease runs out. */
 instant_ms lease_fence_at(const struct group *group);
 bool lease_held(const struct group *group);

@@ -9,6 +9,12 @@ void ledger_see_epoch(struct group *group, uint64_t epoch)
         group->highest_epoch = epoch;
 }
 
+void ledger_epoch_in_force(struct group *group, uint64_t epoch)
+{
+    if (epoch > group->epoch_in_force && epoch <= group->record.stamp.epoch)
+        group->epoch_in_force = epoch;
+}
+
 static void forget_election(struct group *group)
 {
     group->choosing = (struct choosing){0};
@@ -42,7 +48,7 @@ void ledger_accept(struct group *group, const struct record *record)
     bool same_primary = record->primary == group->record.primary;
     bool was_involved = group_involves_us(group);
     group->record = *record;
-    ledger_see_epoch(group, record->stamp.epoch);
+    ledger_see_epoch(group, record_last_epoch(record));
     if (new_epoch)
         enter_epoch(group, same_primary);
     group_update_peers(group);
@@ -107,8 +113,7 @@ static void note_committed(struct group *group, const struct record *record, str
     if (group->committed.stamp.epoch > 0 && group_is_member(group))
         journal_changes(group, &group->committed, record);
     group->committed = *record;
-    if (record->stamp.epoch > group->epoch_in_force)
-        group->epoch_in_force = record->stamp.epoch;
+    ledger_epoch_in_force(group, record->stamp.epoch);
     bytes_replace(&group->committed_payload, payload);
     group_update_peers(group);
     /* A primary that restarts can then carry on under the promises of its members alone. */
@@ -119,8 +124,7 @@ static void note_committed(struct group *group, const struct record *record, str
 
 void ledger_commit(struct group *group, struct stamp stamp)
 {
-    if (stamp.epoch > group->epoch_in_force && stamp.epoch <= group->record.stamp.epoch)
-        group->epoch_in_force = stamp.epoch;
+    ledger_epoch_in_force(group, stamp.epoch);
     if (stamp_equal(stamp, group->record.stamp))
         note_committed(group, &group->record, group->payload);
 }
@@ -138,8 +142,8 @@ void ledger_resignation(struct group *group, const struct resignation *resignati
     if (resignation->epoch != group->record.stamp.epoch || group_resigned(group) || !group_founded(group))
         return;
     group->resignation = *resignation;
-    group->following.promised_until = 0;
-    group->following.patient_until = 0;
+    if (group_released(group))
+        group->following.promised_until = group->following.patient_until = 0;
     group->following.serving_until = 0;
     group->following.next_lapse = 0;
     group->phase_began_at = group_now(group);

@@ -13,5 +13,7 @@ void ledger_learn_committed(struct group *group, const record_message *message);
 /* The record with this stamp is committed. */
 void ledger_commit(struct group *group, struct stamp stamp);
 void ledger_see_epoch(struct group *group, uint64_t epoch);
-/* A resignation releases the promises made to the record's primary. */
+/* A primary may have served in this epoch, so clients may be shown it. */
+void ledger_epoch_in_force(struct group *group, uint64_t epoch);
+/* A resignation releases the promises made to the record's primary, unless an heir now relies on them. */
 void ledger_resignation(struct group *group, const struct resignation *resignation);

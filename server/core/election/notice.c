@@ -86,9 +86,10 @@ static void post(struct group *group, const notice_message *content)
 static bool settling(struct group *group, enum phase phase)
 {
     bool passing = phase == PHASE_CHOOSING || phase == PHASE_VOTING || phase == PHASE_TAKING_OVER ||
-                   phase == PHASE_SWITCHOVER || (phase == PHASE_NO_PRIMARY && !group->term.active);
+                   phase == PHASE_SWITCHOVER || (phase == PHASE_NO_PRIMARY && !group->term.active) ||
+                   group->committed.primary != group->record.primary;
     bool withdraws =
-        group->told_serving && phase != PHASE_SWITCHOVER && group->resignation.cause != CAUSE_SWITCHOVER;
+        group->told_serving && group->record.primary == group_self(group) && group->record.heir == NOBODY;
     return passing && !withdraws && !group_reached(group, group->phase_began_at + group_interval(group) / 4);
 }
 

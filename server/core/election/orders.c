@@ -3,6 +3,7 @@
 #include "core/election/durable.h"
 #include "core/election/in_sync.h"
 #include "core/election/lease.h"
+#include "core/election/outlook.h"
 #include "core/election/position.h"
 #include "core/election/report.h"
 #include "core/election/term.h"
@@ -115,7 +116,7 @@ static void intend_primary(const struct group *group, struct intent *intent)
         return;
     }
     intent->role = group->term.switchover.quiescing ? ROLE_QUIESCED : ROLE_PRIMARY;
-    intent->epoch = group->committed.stamp.epoch;
+    intent->epoch = group->epoch_in_force;
     intent->run_id = group->record.run_id;
     in_sync_guard(group, intent);
 }
@@ -194,7 +195,7 @@ static bool same_intent(const struct intent *one, const struct intent *other)
     return one->role == other->role && one->epoch == other->epoch && one->run_id == other->run_id &&
            one->upstream == other->upstream && one->upstream_run_id == other->upstream_run_id &&
            one->acks == other->acks && one->floor == other->floor &&
-           id_set_equal(&one->admitted, &other->admitted);
+           one->hold_clients == other->hold_clients && id_set_equal(&one->admitted, &other->admitted);
 }
 
 static void describe_peer(const struct group *group, member_id id, struct service_peer *peer)
@@ -220,6 +221,7 @@ static void issue(struct group *group)
                           .run_id = intent->run_id,
                           .guard.acks = intent->acks,
                           .guard.floor = intent->floor,
+                          .hold_clients = intent->hold_clients,
                           .lease_expiry = orders->lease_expiry,
                           .earlier_lease_expiry = orders->earlier_lease_expiry,
                           .watch_closely = orders->watch_closely};
@@ -244,6 +246,15 @@ static uint64_t addresses_digest(const struct group *group, const struct intent 
     return digest;
 }
 
+static bool awaits_heir(struct group *group)
+{
+    struct orders *orders = &group->orders;
+    /* A sidecar that is stopping might not be there to let the clients go. */
+    if (group->context->departing || outlook_primary(group, group_now(group)) != NOBODY)
+        orders->hold_clients_until = 0;
+    return !group_reached(group, orders->hold_clients_until);
+}
+
 void orders_advance(struct group *group)
 {
     struct orders *orders = &group->orders;
@@ -254,6 +265,7 @@ void orders_advance(struct group *group)
     intent.acks = intent.floor = 0;
     intent.admitted.count = 0;
     intend(group, &intent);
+    intent.hold_clients = intent.role == ROLE_DETACHED && awaits_heir(group);
 
     uint64_t addresses = addresses_digest(group, &intent);
     bool changed =

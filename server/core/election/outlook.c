@@ -45,6 +45,11 @@ member_id outlook_primary(const struct group *group, instant_ms now)
     return serving ? group->record.primary : NOBODY;
 }
 
+member_id outlook_settled_primary(const struct group *group, instant_ms now)
+{
+    return group->committed.primary == group->record.primary ? outlook_primary(group, now) : NOBODY;
+}
+
 const struct record *outlook_record(const struct group *group)
 {
     return group->committed.stamp.epoch < group->epoch_in_force ? &group->record : &group->committed;

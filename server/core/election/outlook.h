@@ -5,6 +5,8 @@
 
 /* NOBODY unless one is known to serve at `now`. */
 member_id outlook_primary(const struct group *group, instant_ms now);
+/* The same, but NOBODY while an heir's record is not known to be committed. */
+member_id outlook_settled_primary(const struct group *group, instant_ms now);
 /* The record to show. */
 const struct record *outlook_record(const struct group *group);
 /* Its voters, in order of name. Returns how many. */

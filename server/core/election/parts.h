@@ -20,10 +20,17 @@ struct service_status {
     bool foreign; /* it holds another data set */
 };
 
+/* A time on another member's clock. It means something only to that run of its sidecar. */
+struct foreign_instant {
+    uint64_t generation;
+    instant_ms at;
+};
+
 struct resignation {
     uint64_t epoch;
     enum cause cause;
-    member_id successor;
+    member_id heir; /* to whom the lease passes. With NOBODY, the promises are released */
+    struct foreign_instant heir_lease_expiry;
     bool after_pause; /* the operator may have made any member the primary */
     bool has_final_position;
     struct position final_position;
@@ -63,6 +70,7 @@ struct peer {
     struct stamp holds;
     struct stamp promised_for;
     instant_ms lease_expiry;
+    struct foreign_instant acknowledged; /* when it sent its last acknowledgement */
     struct service_status service;
     instant_ms current_at; /* it has what the primary had then */
     bool caught_up;
@@ -167,6 +175,7 @@ struct switchover {
     uint64_t call_id; /* 0: none is under way */
     member_id target;
     bool quiescing;
+    bool quiesced; /* the service has stopped writes, so its position is final */
     instant_ms deadline;
 };
 
@@ -182,8 +191,9 @@ enum attention {
 /* While this member is the primary. It lasts across a re-election of the incumbent. */
 struct term {
     bool active;
-    bool established; /* a record of this term is committed */
-    bool serving;     /* the service is the primary */
+    bool established;         /* a record of this term is committed */
+    bool serving;             /* the service is the primary */
+    uint64_t inherited_epoch; /* if the term began with a handover */
     instant_ms began_at;
     instant_ms grace_until; /* after a restart, the service is left alone until then */
     instant_ms lease_expiry;
@@ -215,6 +225,7 @@ struct intent {
     uint64_t upstream_run_id;
     uint32_t acks;
     uint32_t floor;
+    bool hold_clients;
     struct id_set admitted;
 };
 
@@ -232,6 +243,7 @@ struct orders {
     bool reissue;       /* a fresh observation is needed */
     instant_ms lease_expiry;
     instant_ms earlier_lease_expiry;
+    instant_ms hold_clients_until;
     bool watch_closely;
 };
 

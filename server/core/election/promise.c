@@ -8,7 +8,7 @@
 void promise_assume_longest(struct group *group)
 {
     struct following *following = &group->following;
-    if (!group_founded(group) || group_resigned(group))
+    if (!group_founded(group) || group_released(group))
         return;
     following->promised_until = group_now(group) + group->box.longest_promise_ms;
     following->patient_until = later(group_now(group) + group->record.lease_ms, following->promised_until);
@@ -73,6 +73,7 @@ void promise_receive_renewal(struct group *group, const struct sender *from, con
         group_resigned(group) || !group_involves_us(group))
         return;
     ledger_commit(group, (struct stamp){renewal->committed_epoch, renewal->committed_version});
+    ledger_epoch_in_force(group, renewal->epoch_in_force);
     following->patient_until = later(following->patient_until, group_now(group) + renewal->lease_ms);
     following->renewed_at = group_now(group);
     following->acknowledgement_due = true;
@@ -115,6 +116,7 @@ static void acknowledge(struct group *group)
     struct following *following = &group->following;
     acknowledgement_message acknowledgement = HEARSAY__BUS__V1__ACKNOWLEDGEMENT__INIT;
     acknowledgement.promised = may_promise(group);
+    acknowledgement.sent_at = group_now(group);
     acknowledgement.leaving = group->context->leaving;
     acknowledgement.generation = following->echo_generation;
     acknowledgement.lease_expiry = following->echo_lease_expiry;

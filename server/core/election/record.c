@@ -12,6 +12,11 @@ bool stamp_equal(struct stamp one, struct stamp other)
     return one.epoch == other.epoch && one.version == other.version;
 }
 
+uint64_t record_last_epoch(const struct record *record)
+{
+    return record->stamp.epoch + (record->heir != NOBODY);
+}
+
 const struct replica *record_replica(const struct record *record, member_id id)
 {
     for (size_t i = 0; i < record->replica_count; i++)
@@ -42,6 +47,12 @@ uint32_t record_caught_up_count(const struct record *record)
 uint32_t record_fitting_acks(const struct record *record)
 {
     return (record_caught_up_count(record) + 1) / 2;
+}
+
+void record_begin_epoch(struct record *record, uint64_t epoch)
+{
+    record->stamp = (struct stamp){epoch, 1};
+    record->heir = NOBODY;
 }
 
 static void cut_past(struct past *past, uint64_t end)

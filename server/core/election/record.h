@@ -36,6 +36,7 @@ struct past {
 struct record {
     struct stamp stamp;
     member_id primary;
+    member_id heir;           /* whom the primary may hand over to, in the next epoch; or NOBODY */
     uint64_t run_id;          /* of the primary's service */
     struct position position; /* of the primary, when the record was proposed */
     struct past past;
@@ -50,6 +51,8 @@ struct record {
 bool stamp_newer(struct stamp one, struct stamp other);
 bool stamp_equal(struct stamp one, struct stamp other);
 
+/* The highest epoch that the record uses or reserves. Nobody is elected in it. */
+uint64_t record_last_epoch(const struct record *record);
 /* NULL if it is not in the in-sync set. */
 const struct replica *record_replica(const struct record *record, member_id id);
 /* Whether it is a member or a voter. */
@@ -59,6 +62,8 @@ bool record_in_sync(const struct record *record, member_id id);
 uint32_t record_caught_up_count(const struct record *record);
 /* Half of the caught-up members, the primary included, rounded down. */
 uint32_t record_fitting_acks(const struct record *record);
+/* Makes it the first record of `epoch`. */
+void record_begin_epoch(struct record *record, uint64_t epoch);
 /* Sets the position. `same_run`: it is where the record's own service has got to. */
 void record_move(struct record *record, const struct position *position, bool same_run);
 /* The service knows the data at the record's position by this history. */

@@ -74,11 +74,16 @@ static void abandon(struct group *group)
     group_store(group);
     group->following.serving_until = 0;
     group->following.invitation = INVITATION_UNKNOWN;
+    if (group_resigned(group) && group->resignation.heir != NOBODY) {
+        group_journal(group, JOURNAL_PRIMARY_FAILED, group->resignation.heir,
+                      "%s was handed %s, and has not taken over",
+                      group_member_name(group, group->resignation.heir), group->name);
+        return;
+    }
     if (group_resigned(group)) {
-        if (group->resignation.cause != CAUSE_SWITCHOVER)
-            group_journal(
-                group, JOURNAL_PRIMARY_FAILED, primary, "%s, primary of %s, has failed and resigned (%s)",
-                group_member_name(group, primary), group->name, cause_name(group->resignation.cause));
+        group_journal(group, JOURNAL_PRIMARY_FAILED, primary,
+                      "%s, primary of %s, has failed and resigned (%s)", group_member_name(group, primary),
+                      group->name, cause_name(group->resignation.cause));
         return;
     }
     char names[TEXT_SIZE] = "";
@@ -168,7 +173,7 @@ void report_advance(struct group *group)
     if (!group_is_member(group) || group_paused(group))
         return;
     if (!group_abandoned(group) && promise_lapsed(group) &&
-        (group_resigned(group) || promise_majority_lapsed(group)))
+        (group_released(group) || promise_majority_lapsed(group)))
         abandon(group);
     if (!group_abandoned(group))
         return;

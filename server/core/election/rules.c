@@ -2,6 +2,7 @@
 
 #include "core/election/candidate.h"
 #include "core/election/durable.h"
+#include "core/election/heir.h"
 #include "core/election/in_sync.h"
 #include "core/election/lease.h"
 #include "core/election/ledger.h"
@@ -18,7 +19,7 @@
 
 void group_start(struct group *group)
 {
-    ledger_see_epoch(group, group->record.stamp.epoch);
+    ledger_see_epoch(group, record_last_epoch(&group->record));
     ledger_see_epoch(group, group->box.voted_epoch);
     group->epoch_in_force = group->journaled_epoch = group->committed.stamp.epoch;
     group_update_peers(group);
@@ -145,6 +146,7 @@ void group_advance(struct group *group)
     if (group_live(group)) {
         roster_refresh(group);
         if (group_involves_us(group)) {
+            heir_advance(group);
             term_advance(group);
             promise_advance(group);
             report_advance(group);

@@ -14,7 +14,7 @@ static enum cause cause_of(const struct group *group)
         return CAUSE_REELECTION;
     if (group_now(group) < group->choosing.forced_until)
         return CAUSE_FORCED;
-    return group_resigned(group) ? group->resignation.cause : CAUSE_PRIMARY_SILENT;
+    return group_released(group) ? group->resignation.cause : CAUSE_PRIMARY_SILENT;
 }
 
 static void start(const struct group *group, struct summary *summary)
@@ -102,18 +102,35 @@ void summary_won(struct group *group)
     group->tells_summary = true;
 }
 
-static bool taking_over(const struct group *group)
+void summary_inherited(struct group *group, uint64_t epoch)
+{
+    group->summary = (struct summary){.after_epoch = group->record.stamp.epoch,
+                                      .epoch = epoch,
+                                      .candidate = group_self(group),
+                                      .won = true,
+                                      .cause = CAUSE_SWITCHOVER};
+    group->tells_summary = true;
+}
+
+static bool own_win(const struct group *group)
 {
     const struct summary *summary = &group->summary;
-    return summary->won && !summary->promoted && summary->candidate == group_self(group) &&
+    return summary->won && summary->candidate == group_self(group) &&
            summary->epoch == group->record.stamp.epoch;
+}
+
+static bool taking_over(const struct group *group)
+{
+    return own_win(group) && !group->summary.promoted;
 }
 
 void summary_committed(struct group *group)
 {
-    if (!taking_over(group) || group->record.stamp.version != 1)
+    if (!own_win(group) || group->record.stamp.version != 1)
         return;
-    group->summary.times.commit_ms = group_now(group) - group->phase_began_at;
+    /* An heir may be serving already, and then the commit has delayed nothing. */
+    if (taking_over(group))
+        group->summary.times.commit_ms = group_now(group) - group->phase_began_at;
     group_journal(group, JOURNAL_COMMITTED, group_self(group),
                   "a majority has stored epoch %" PRIu64 " of %s", group->summary.epoch, group->name);
 }

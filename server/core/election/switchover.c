@@ -2,6 +2,7 @@
 
 #include "core/election/in_sync.h"
 #include "core/election/lease.h"
+#include "core/election/ledger.h"
 #include "core/election/orders.h"
 #include "core/election/position.h"
 #include "core/election/term.h"
@@ -32,8 +33,10 @@ static bool ready(const struct group *group, const struct peer *peer)
     if (group_is_config(group))
         return stamp_equal(peer->promised_for, group->record.stamp);
     const struct replica *replica = record_replica(&group->record, peer->id);
-    return replica && replica->run_id == peer->service.run_id && peer->caught_up && peer->service.linked &&
-           stamp_equal(peer->holds, group->record.stamp);
+    /* With no acks to wait for, the heir's writes would count as confirmed before its record is committed. */
+    bool guarded = group->record.acks > 0 || group_stateless(group);
+    return guarded && replica && replica->run_id == peer->service.run_id && peer->caught_up &&
+           peer->service.linked && stamp_equal(peer->holds, group->record.stamp);
 }
 
 static bool better(const struct group *group, const struct peer *one, const struct peer *other)
@@ -87,9 +90,9 @@ enum outcome_code switchover_request(struct group *group, const call_message *ca
                     group_member_name(group, running->target));
         return call->member == NOBODY || call->member == running->target ? OUTCOME_DONE : OUTCOME_CONFLICT;
     }
-    /* The caller refuses a paused shard. If it does not see it paused, a resume is about to take effect here.
-     */
-    if (term_hands_off(group))
+    /* The caller refuses a paused shard, so a resume is about to take effect here. That soon passes, as does
+     * an heir's wait for its first promises. */
+    if (term_hands_off(group) || !group->term.established)
         return OUTCOME_DONE;
     if (target == NOBODY)
         text_format(text, size, "%s has no replica that could take over", group_title(group));
@@ -129,26 +132,79 @@ static void stop_writes(struct group *group)
     group_wake(group, group_now(group));
 }
 
-void switchover_advance(struct group *group)
+static void name_heir(struct group *group, member_id heir)
+{
+    struct record next = group->record;
+    next.heir = heir;
+    ledger_propose(group, &next);
+}
+
+/* Whether a majority has stored the record that names the target, and so has the target. */
+static bool heir_named(const struct group *group, const struct peer *target)
+{
+    return group->record.heir == target->id && !group_pending(group) && !group->candidacy.epoch &&
+           stamp_equal(target->holds, group->record.stamp);
+}
+
+/* Every fsync is done here, while writes go on. */
+static void prepare(struct group *group, const struct peer *target)
+{
+    if (!ready(group, target) || !term_may_propose(group))
+        return;
+    if (heir_named(group, target))
+        stop_writes(group);
+    else
+        name_heir(group, target->id);
+}
+
+static void hand_over(struct group *group, const struct peer *target)
+{
+    group->orders.hold_clients_until = group_now(group) + group_interval(group);
+    term_end(group, &(struct resignation){.cause = CAUSE_SWITCHOVER,
+                                          .heir = target->id,
+                                          .heir_lease_expiry = lease_expiry_for(group, target),
+                                          .has_final_position = true,
+                                          .final_position = group->service.position});
+}
+
+static void drain(struct group *group, const struct peer *target)
 {
     struct switchover *switchover = &group->term.switchover;
-    if (!switchover->call_id)
+    if (!heir_named(group, target)) {
+        abandon(group, "the primary had to stand again");
+    } else if (!orders_obeyed(group, ROLE_QUIESCED)) {
         return;
-    const struct peer *target = group_peer(group, switchover->target);
-    if (unfit(group, switchover->target) || !voters_at_hand(group) || group_paused(group)) {
-        abandon(group, "the target or the voters' majority was lost");
-    } else if (group_reached(group, switchover->deadline)) {
-        abandon(group, "the target did not catch up in time");
-    } else if (!switchover->quiescing) {
-        if (ready(group, target) && term_may_propose(group))
-            stop_writes(group);
-    } else if (orders_obeyed(group, ROLE_QUIESCED) &&
-               (group_is_config(group) ||
-                (target->service.state == SERVICE_UP &&
-                 position_covers(&target->service.position, &group->service.position)))) {
-        term_end(group, &(struct resignation){.cause = CAUSE_SWITCHOVER,
-                                              .successor = switchover->target,
-                                              .has_final_position = true,
-                                              .final_position = group->service.position});
+    } else if (group_is_config(group) ||
+               (target->service.state == SERVICE_UP &&
+                position_covers(&target->service.position, &group->service.position))) {
+        hand_over(group, target);
+    } else if (!switchover->quiesced) {
+        switchover->quiesced = true;
+        term_renew_now(group);
     }
+}
+
+bool switchover_awaits_position(const struct group *group)
+{
+    const struct switchover *switchover = &group->term.switchover;
+    return switchover->call_id && (switchover->quiesced || group->record.heir != switchover->target);
+}
+
+void switchover_advance(struct group *group)
+{
+    const struct switchover *switchover = &group->term.switchover;
+    if (!switchover->call_id) {
+        if (group->record.heir != NOBODY && term_may_propose(group))
+            name_heir(group, NOBODY);
+        return;
+    }
+    const struct peer *target = group_peer(group, switchover->target);
+    if (unfit(group, switchover->target) || !voters_at_hand(group) || group_paused(group))
+        abandon(group, "the target or the voters' majority was lost");
+    else if (group_reached(group, switchover->deadline))
+        abandon(group, "the target did not catch up in time");
+    else if (switchover->quiescing)
+        drain(group, target);
+    else
+        prepare(group, target);
 }

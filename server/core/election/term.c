@@ -44,11 +44,14 @@ void term_enter_epoch(struct group *group)
 
 void term_resume(struct group *group)
 {
-    if (!entitled(group))
+    const struct record *record = &group->record;
+    if (record->primary == group_self(group) || record->heir == group_self(group))
+        group->orders.earlier_lease_expiry = group->following.promised_until;
+    /* The last run may have handed the lease over. */
+    if (!entitled(group) || record->heir != NOBODY)
         return;
     begin(group);
     group->term.established = group->committed.stamp.epoch == group->record.stamp.epoch;
-    group->orders.earlier_lease_expiry = group->following.promised_until;
     group->orders.reissue = true;
     group->term.grace_until = group_now(group) + group_interval(group);
     group_update_peers(group);
@@ -195,7 +198,7 @@ static void resign(struct group *group, bool exited)
 {
     struct resignation resignation = group->farewell;
     resignation.epoch = group->record.stamp.epoch;
-    if (resignation.successor == NOBODY) {
+    if (resignation.heir == NOBODY) {
         resignation.cause = exited ? CAUSE_SERVICE_EXITED : CAUSE_STEPPED_DOWN;
         resignation.has_final_position =
             !exited && !resignation.after_pause && group->service.state == SERVICE_UP;
@@ -206,7 +209,11 @@ static void resign(struct group *group, bool exited)
         resignation.final_position = record_at(&group->record, resignation.final_position.offset);
     ledger_resignation(group, &resignation);
     group->next_announcement = 0;
-    group_store(group);
+    /* The stored record names the heir, and that alone keeps a restarted primary from going on. */
+    if (resignation.heir == NOBODY)
+        group_store(group);
+    else
+        group_store_lazily(group);
     group_journal(group, JOURNAL_RESIGNED, group_self(group), "%s gave up epoch %" PRIu64 " of %s (%s)",
                   group_member_name(group, group_self(group)), resignation.epoch, group->name,
                   cause_name(resignation.cause));
@@ -222,14 +229,23 @@ static void announce_resignation(struct group *group)
     group_wake(group, group->next_announcement);
 }
 
+static bool may_resign(struct group *group)
+{
+    /* An heir may be relying on the promises, if the last run of this sidecar handed over. */
+    if (group->record.heir != NOBODY && group->farewell.heir == NOBODY &&
+        !group_reached(group, group->orders.earlier_lease_expiry))
+        return false;
+    /* Only a confirmed fence or the service's exit may free the lease. */
+    return service_exited(group) || orders_obeyed(group, ROLE_DETACHED);
+}
+
 void term_advance(struct group *group)
 {
     if (group->term.active)
         lead(group);
     if (group->term.active || group->record.primary != group_self(group) || !group_has_service(group))
         return;
-    /* Only a confirmed fence or the service's exit may release the promises. */
-    if (!group_resigned(group) && (service_exited(group) || orders_obeyed(group, ROLE_DETACHED)))
+    if (!group_resigned(group) && may_resign(group))
         resign(group, service_exited(group));
     if (group_resigned(group) && group_durable(group) && group_reached(group, group->next_announcement))
         announce_resignation(group);

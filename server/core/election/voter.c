@@ -10,7 +10,7 @@
 static bool already_voted(const struct group *group, member_id candidate, uint64_t epoch)
 {
     const struct ballot_box *box = &group->box;
-    return epoch <= group->record.stamp.epoch || epoch < box->voted_epoch ||
+    return epoch <= record_last_epoch(&group->record) || epoch < box->voted_epoch ||
            (epoch == box->voted_epoch && candidate != box->voted_for);
 }
 

@@ -38,6 +38,7 @@ record_message *record_encode(const struct record *record, struct bytes payload,
     message->epoch = record->stamp.epoch;
     message->version = record->stamp.version;
     message->primary = record->primary;
+    message->heir = record->heir;
     message->run_id = record->run_id;
     message->position = position_encode(&record->position, arena);
     message->n_members = record->members.count;
@@ -78,6 +79,7 @@ bool record_decode(struct record *record, const record_message *message)
         return false;
     *record = (struct record){.stamp = {message->epoch, message->version},
                               .primary = message->primary,
+                              .heir = message->heir,
                               .run_id = message->run_id,
                               .position = position_decode(message->position),
                               .lease_ms = message->lease_ms,
@@ -103,7 +105,9 @@ resignation_message *resignation_encode(const struct resignation *resignation, s
     resignation_message *message = arena_message(arena, &hearsay__bus__v1__resignation__descriptor);
     message->epoch = resignation->epoch;
     message->cause = resignation->cause;
-    message->successor = resignation->successor;
+    message->heir = resignation->heir;
+    message->heir_lease_expiry = resignation->heir_lease_expiry.at;
+    message->heir_generation = resignation->heir_lease_expiry.generation;
     message->after_pause = resignation->after_pause;
     if (resignation->has_final_position)
         message->final_position = position_encode(&resignation->final_position, arena);
@@ -114,7 +118,8 @@ struct resignation resignation_decode(const resignation_message *message)
 {
     return (struct resignation){.epoch = message->epoch,
                                 .cause = enum_decode(message->cause, CAUSE_REELECTION, CAUSE_STEPPED_DOWN),
-                                .successor = message->successor,
+                                .heir = message->heir,
+                                .heir_lease_expiry = {message->heir_generation, message->heir_lease_expiry},
                                 .after_pause = message->after_pause != 0,
                                 .has_final_position = message->final_position != NULL,
                                 .final_position = position_decode(message->final_position)};

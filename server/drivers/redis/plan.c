@@ -72,16 +72,24 @@ static void stay_read_only(struct plan *plan)
 {
     set(plan, SETTING_READ_ONLY, "yes");
     users_admit(plan->batch, plan->facts, NULL, 0);
+    if (plan->notes->holding && plan->order->hold_clients)
+        return;
+    if (plan->notes->holding)
+        end_sessions(plan);
+    plan->notes->holding = false;
     release_writes(plan);
 }
 
 void plan_fence(struct plan *plan)
 {
+    struct notes *notes = plan->notes;
     batch_add(plan->batch, "REPLICAOF", NOWHERE);
-    if (!plan->facts->replication.replica || plan->notes->promoting) {
-        end_sessions(plan);
+    if (!plan->facts->replication.replica || notes->promoting) {
+        notes->deposed = true;
+        notes->holding = plan->order->hold_clients && notes->pause == PAUSE_ON;
+        if (!notes->holding)
+            end_sessions(plan);
         batch_add(plan->batch, "CLIENT", "KILL", "TYPE", "replica");
-        plan->notes->deposed = true;
     }
     stay_read_only(plan);
 }

@@ -28,6 +28,7 @@ struct notes {
     instant_ms paused_at;
     bool promoting; /* a promotion was sent after the facts were read */
     bool deposed;   /* it was fenced as a primary, and has followed nobody since */
+    bool holding;   /* it is fenced, and its clients still wait on their held writes */
     bool led;       /* it has been ordered to lead */
     enum grace grace;
     instant_ms grace_until;

@@ -50,6 +50,7 @@ static struct order read_order(const json_t *object)
         .epoch = number(object, "epoch"),
         .upstream = read_peer(json_object_get(object, "upstream")),
         .guard = {.acks = (uint32_t)number(object, "acks"), .count = json_array_size(replicas)},
+        .hold_clients = number(object, "hold_clients") != 0,
         .run_id = number(object, "run_id"),
         .lease_expiry = clock_now() + (duration_ms)number(object, "lease_ms")};
     for (size_t i = 0; i < order.guard.count; i++)

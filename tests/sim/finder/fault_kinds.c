@@ -172,6 +172,12 @@ static void switch_over(struct storm *storm, const struct fault *fault)
                                  .member = fault->choice & 1 ? rig->hosts[fault->host].name : ""});
 }
 
+static void switch_over_and_waylay(struct storm *storm, const struct fault *fault)
+{
+    storm->waylays = true;
+    switch_over(storm, fault);
+}
+
 static void apply(struct storm *storm, const struct fault *fault, bool voters)
 {
     struct rig *rig = storm->rig;
@@ -208,9 +214,12 @@ static void change_timeout(struct storm *storm, const struct fault *fault)
 }
 
 const struct fault_kind fault_kinds[] = {
+    [FAULT_RESTART] = {"sidecar is restarted at once", false, restart_sidecar, NULL},
+    [FAULT_ISOLATION] = {"host is isolated", false, isolate, isolate},
+    [FAULT_SPLIT] = {"network splits", false, split, split},
+    [FAULT_CUT_LINK] = {"one link is cut", false, cut_link, cut_link},
     {"sidecar is killed", false, crash_sidecar, start_sidecar},
     {"sidecar will crash between two effects", false, arm_crash, start_sidecar},
-    {"sidecar is restarted at once", false, restart_sidecar, NULL},
     {"sidecar is told to stop", false, shut_down, start_sidecar},
     {"sidecar's disk is wiped", false, wipe_disk, start_sidecar},
     {"sidecar is paused", false, pause_sidecar, resume_sidecar},
@@ -219,15 +228,13 @@ const struct fault_kind fault_kinds[] = {
     {"replication stalls", true, stall_replication, stall_replication},
     {"host freezes", true, freeze_host, freeze_host},
     {"host loses power", true, lose_power, reboot},
-    {"host is isolated", false, isolate, isolate},
-    {"network splits", false, split, split},
-    {"one link is cut", false, cut_link, cut_link},
     {"messages are delayed", false, delay_host, delay_host},
     {"messages are lost", false, lose_messages, lose_messages},
     {"messages are duplicated and reordered", false, scramble, scramble},
     {"disk is slow", false, slow_disk, slow_disk},
     {"disk fails", false, fail_disk, fail_disk},
     {"switchover", true, switch_over, NULL},
+    {"switchover, to be interrupted", true, switch_over_and_waylay, NULL},
     {"voters change", false, change_voters, NULL},
     {"timeout changes", false, change_timeout, NULL},
 };

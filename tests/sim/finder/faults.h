@@ -20,6 +20,7 @@ struct storm {
     uint64_t enabled; /* a bit for each kind */
     world_us gap;
     double ambush; /* the chance that a step of an election is met with a fault */
+    bool waylays;  /* the next handover will be interrupted */
     bool over;
     size_t wiped; /* the host, or NO_HOST */
     size_t count;
@@ -35,6 +36,14 @@ struct fault_kind {
 
 extern const struct fault_kind fault_kinds[];
 extern const size_t fault_kind_count;
+/* The first kinds in the list: those that can do harm within a moment. */
+enum {
+    FAULT_RESTART,
+    FAULT_ISOLATION,
+    FAULT_SPLIT,
+    FAULT_CUT_LINK,
+    SUDDEN_FAULT_KINDS
+};
 
 void storm_begin(struct storm *storm, struct rig *rig);
 /* Heals every fault that is still active. */

@@ -66,16 +66,26 @@ static void strike_again(void *context, uint64_t index)
     strike(storm, storm->faults[index]);
 }
 
-static void strike_host(void *context, uint64_t host)
+static void strike_with(struct storm *storm, const struct fault_kind *kind, size_t host)
 {
-    struct storm *storm = context;
     struct rig *rig = storm->rig;
-    struct fault fault = {.kind = pick_kind(storm), .host = host};
+    struct fault fault = {.kind = kind, .host = host};
     fault.other = rng_below(rig->rng, rig->host_count);
     fault.choice = rng_next(rig->rng);
-    if (fault.kind->needs_server && rig->hosts[host].shard == NO_HOST)
+    if (kind->needs_server && rig->hosts[host].shard == NO_HOST)
         fault.host = rng_below(rig->rng, rig->plan.members_per_shard);
     strike(storm, fault);
+}
+
+static void strike_host(void *context, uint64_t host)
+{
+    strike_with(context, pick_kind(context), host);
+}
+
+static void strike_suddenly(void *context, uint64_t host)
+{
+    struct storm *storm = context;
+    strike_with(storm, &fault_kinds[rng_below(storm->rig->rng, SUDDEN_FAULT_KINDS)], host);
 }
 
 static size_t pick_host(struct rig *rig)
@@ -95,11 +105,30 @@ static void strike_at_random(void *context, uint64_t argument)
                 0);
 }
 
+/* A handover is over in one hop, and goes wrong only if several things do within it. */
+static void waylay(struct storm *storm, size_t host, const struct journal_entry *entry)
+{
+    struct rig *rig = storm->rig;
+    size_t heir = rig->shards[rig->hosts[host].shard].successor;
+    storm->waylays = entry->kind != JOURNAL_RESIGNED;
+    if (heir == NO_HOST)
+        return;
+    if (entry->kind == JOURNAL_SWITCHOVER_STARTED) {
+        strike_with(storm, &fault_kinds[FAULT_CUT_LINK], host);
+        return;
+    }
+    world_after(rig->world, 0, strike_suddenly, storm, heir);
+    world_after(rig->world, rng_between(rig->rng, 0, 2 * rig->latency), strike_suddenly, storm, host);
+}
+
 /* An election is over in milliseconds, so faults at random times would seldom land inside one. */
 static void ambush(void *context, size_t host, const struct journal_entry *entry)
 {
     struct storm *storm = context;
     struct rig *rig = storm->rig;
+    if (storm->waylays && rig->hosts[host].shard != NO_HOST &&
+        (entry->kind == JOURNAL_SWITCHOVER_STARTED || entry->kind == JOURNAL_RESIGNED))
+        waylay(storm, host, entry);
     if (storm->over || (!entry->shard[0] && entry->kind != JOURNAL_CONFIG_CHANGED) ||
         entry->kind == JOURNAL_PRIMARY_CHANGED || !rng_chance(rig->rng, storm->ambush))
         return;

@@ -1,4 +1,4 @@
-/* Votes, leases and changes of voters, for Spin to check exhaustively.
+/* Votes, leases, changes of voters and a handover in the first epoch, for Spin to check exhaustively.
  *
  * Three members, each of which may stand; any non-empty subset of them may be the voters. There is no clock:
  * a promise ends whenever it likes, and a lease ends no later than the first promise that it rests on. A
@@ -17,16 +17,17 @@
 #define SIZE(set) (HAS(set, 0) + HAS(set, 1) + HAS(set, 2))
 #define MAJORITY(some, set) (2 * SIZE((some) & (set)) > SIZE(set))
 #define STAMP(i) (4 * epoch[i] + version[i])
+#define NOBODY N
 
 /* Each member's latest record. */
-byte epoch[N] = 1, version[N] = 0, primary[N] = 0, voters[N] = ALL;
+byte epoch[N] = 1, version[N] = 0, primary[N] = 0, voters[N] = ALL, heir[N] = NOBODY;
 byte voted_epoch[N] = 1, voted_for[N] = 0;
 bit promised[N];
 /* As a candidate: its votes. As a primary: the voters of its last committed record, or 0 before the first;
  * whether its latest record is committed; and the promises that its lease rests on. */
 byte votes[N], committed_voters[N], lease[N];
 bit standing[N], committed[N];
-/* A primary that has voted for another leads no more in its epoch. */
+/* A primary that has voted for another, or handed over, leads no more in its epoch. */
 bit retired[N];
 
 /* What only the checker knows. */
@@ -47,7 +48,7 @@ inline learn(to, from)
         :: else
         fi;
         epoch[to] = epoch[from]; version[to] = version[from];
-        primary[to] = primary[from]; voters[to] = voters[from]
+        primary[to] = primary[from]; voters[to] = voters[from]; heir[to] = heir[from]
     :: else
     fi
 }
@@ -104,11 +105,17 @@ inline renew(p, reached, heard)
 #define CURRENT(v, c) (STAMP(v) <= STAMP(c))
 #endif
 
+#ifdef BREAK_RESERVED_EPOCH
+#define LAST_USED(i) epoch[i]
+#else
+#define LAST_USED(i) (epoch[i] + (heir[i] != NOBODY))
+#endif
+
 inline vote(v, c)
 {
     d_step {
         standing[c] && !HAS(votes[c], v) && FREE(v, c) && UNVOTED(v, c) && CURRENT(v, c) &&
-        voted_epoch[c] > epoch[v] ->
+        voted_epoch[c] > LAST_USED(v) ->
         learn(v, c);
         voted_epoch[v] = voted_epoch[c]; voted_for[v] = c; standing[v] = 0; votes[v] = 0;
 #ifndef BREAK_RETIRE
@@ -132,10 +139,43 @@ inline change_voters(p, toggled)
     }
 }
 
+inline name_heir(p, h)
+{
+    d_step {
+        primary[p] == p && epoch[p] == 1 && !retired[p] && !standing[p] && version[p] < LAST_VERSION && heir[p] != h &&
+        committed[p] ->
+        heir[p] = h; version[p]++; committed[p] = 0
+    }
+}
+
+/* The lease passes with the promises that it rests on. */
+inline hand_over(p, h)
+{
+    d_step {
+        primary[p] == p && heir[p] == h && !retired[p] && voted_epoch[p] == epoch[p] && committed[p] &&
+        STAMP(h) == STAMP(p) ->
+        if
+        :: voted_epoch[h] <= epoch[h] ->
+            assert(!HAS(won_epochs, epoch[h] + 1));
+            epoch[h]++; version[h] = 0; primary[h] = h; heir[h] = NOBODY;
+            won_epochs = won_epochs | BIT(epoch[h]);
+            lease[h] = lease[p]
+        :: else
+        fi;
+        lease[p] = 0; retired[p] = 1; committed_voters[p] = 0; committed[p] = 0
+    }
+}
+
+#ifdef BREAK_RETIRED_WAITS
+#define MAY_STAND(c) FREE(c, c)
+#else
+#define MAY_STAND(c) (FREE(c, c) && !(retired[c] && promised[c]))
+#endif
+
 inline stand(c, in_epoch)
 {
     d_step {
-        in_epoch > voted_epoch[c] && in_epoch > epoch[c] && in_epoch <= LAST_EPOCH && FREE(c, c) ->
+        in_epoch > voted_epoch[c] && in_epoch > LAST_USED(c) && in_epoch <= LAST_EPOCH && MAY_STAND(c) ->
         voted_epoch[c] = in_epoch; voted_for[c] = c; standing[c] = 1; votes[c] = BIT(c)
     }
 }
@@ -172,9 +212,11 @@ end:
         assert(!HAS(won_epochs, voted_epoch[me]));
         assert(STAMP(me) >= newest_committed || 4 * voted_epoch[me] < newest_committed);
         won_epochs = won_epochs | BIT(voted_epoch[me]);
-        epoch[me] = voted_epoch[me]; version[me] = 0; primary[me] = me;
+        epoch[me] = voted_epoch[me]; version[me] = 0; primary[me] = me; heir[me] = NOBODY;
         standing[me] = 0; votes[me] = 0; committed[me] = 0; retired[me] = 0
     }
+    :: name_heir(me, left)
+    :: hand_over(me, left)
     :: change_voters(me, BIT(me))
     :: change_voters(me, BIT(left))
     :: change_voters(me, BIT(right))
