@@ -7,11 +7,12 @@ import time
 import pytest
 import redis
 
-from harness import Cluster, Redis, Valkey, Writer, holds_for, wait_until
+from harness import Cluster, Redis, Redis8, Valkey, Writer, holds_for, wait_until
 
 # Valkey notices only once a second that a copy has reached its disk.
 QuickValkey = functools.partial(Valkey, repl_diskless_load="swapdb")
-on_both = pytest.mark.parametrize("server", [Redis, QuickValkey], ids=["redis", "valkey"])
+on_each = pytest.mark.parametrize("server", [Redis, Redis8, QuickValkey], ids=["redis", "redis8", "valkey"])
+START_FENCED = {"replicaof": ["127.0.0.1", 0]}
 
 
 def full_copies(cluster):
@@ -45,7 +46,7 @@ def says(member, text):
     return text in member.hearsay("status", status=None).stdout
 
 
-@on_both
+@on_each
 def test_a_crashed_primary_is_replaced_and_returns_as_a_replica(sandbox, server):
     cluster = Cluster(sandbox, service=server).start()
     writer = write_confirmed(cluster)
@@ -96,7 +97,7 @@ def test_a_primary_that_restarts_at_once_wipes_nothing(cluster, snapshot, with_s
     check_nothing_is_lost(cluster, writer)
 
 
-@on_both
+@on_each
 def test_switchovers_under_load_lose_no_write_and_need_no_full_copy(sandbox, server):
     cluster = Cluster(sandbox, service=server).start()
     copies = full_copies(cluster)
@@ -113,7 +114,7 @@ def test_switchovers_under_load_lose_no_write_and_need_no_full_copy(sandbox, ser
     assert full_copies(cluster) == copies
 
 
-@on_both
+@on_each
 def test_a_running_primary_is_adopted_with_no_failed_write_and_no_full_copy(sandbox, server):
     server = functools.partial(server, requirepass="secret", masterauth="secret")
     cluster = Cluster(sandbox, service=server, shards={"cache": {"password": "secret"}}).start_services()
@@ -152,7 +153,9 @@ def restart_everything(cluster, before_exit):
     return primary, writer
 
 
-def test_a_cold_restart_from_snapshots_brings_the_primary_back(cluster):
+@pytest.mark.parametrize("options", [{}, START_FENCED], ids=["stock", "fenced"])
+def test_a_cold_restart_from_snapshots_brings_the_primary_back(sandbox, options):
+    cluster = Cluster(sandbox, service=functools.partial(Redis, **options)).start()
     primary, writer = restart_everything(cluster, save)
     assert cluster.wait_until_healthy().primary() is primary
     assert not writer.lost(primary.service.stored())
@@ -164,8 +167,9 @@ def test_a_cold_restart_of_empty_servers_brings_the_primary_back(cluster):
     write_confirmed(cluster)
 
 
-def test_after_a_cold_restart_that_loses_the_positions_the_operator_chooses(sandbox):
-    cluster = Cluster(sandbox, service=functools.partial(Redis, appendonly="yes")).start()
+@pytest.mark.parametrize(("server", "options"), [(Redis, {}), (Redis8, START_FENCED)])
+def test_after_a_cold_restart_that_loses_the_positions_the_operator_chooses(sandbox, server, options):
+    cluster = Cluster(sandbox, service=functools.partial(server, appendonly="yes", **options)).start()
     wait_until(lambda: not any(m.service.info("persistence")["aof_rewrite_in_progress"] for m in cluster))
     primary, writer = restart_everything(cluster, lambda service: wait_until(service.stored))
     wait_until(lambda: says(primary, f"hearsay failover cache --to {primary.name} --force"))
@@ -175,7 +179,7 @@ def test_after_a_cold_restart_that_loses_the_positions_the_operator_chooses(sand
 
 
 def test_servers_that_start_fenced_form_a_shard(sandbox):
-    write_confirmed(Cluster(sandbox, service=functools.partial(Redis, replicaof=["127.0.0.1", 0])).start())
+    write_confirmed(Cluster(sandbox, service=functools.partial(Redis, **START_FENCED)).start())
 
 
 def test_two_unrelated_data_sets_are_left_untouched(sandbox):
@@ -245,3 +249,18 @@ def test_status_names_a_wrong_password(sandbox):
     cluster.write_config(shards={"cache": {"password": "secret"}})
     cluster["a"].process.send_signal(signal.SIGHUP)
     cluster.wait_until_healthy()
+
+
+@on_each
+def test_status_names_a_primary_that_cannot_save_and_a_switchover_replaces_it(sandbox, server):
+    cluster = Cluster(sandbox, service=functools.partial(server, save="3600 1")).start()
+    writer, old = write_confirmed(cluster).stop(), cluster.primary()
+    old.service.wipe()
+    (old.service.directory / "dump.rdb").mkdir()
+    wait_until(old.service.client.bgsave, ignore=redis.RedisError)
+    wait_until(lambda: says(cluster.replicas()[0], "cannot save to its disk"))
+    with pytest.raises(redis.ResponseError, match="MISCONF"):
+        old.service.client.set("key", "value")
+    cluster.switchover()
+    assert not writer.lost(cluster.primary(not_on=old).service.stored())
+    write_confirmed(cluster)

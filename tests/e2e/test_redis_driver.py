@@ -11,13 +11,14 @@ import psutil
 import pytest
 import redis
 
-from harness import Authority, Cluster, Redis, Valkey, holds_for, run, wait_until
+from harness import Authority, Cluster, Redis, Redis8, Valkey, holds_for, run, wait_until
 from harness.driver import Driver, Role, State
 
-on_both = pytest.mark.parametrize("server", [Redis, Valkey])
+on_each = pytest.mark.parametrize("server", [Redis, Redis8, Valkey])
 # Otherwise the servers may notice only a second later that a full copy has ended.
 QUICK_COPY = {"repl_diskless_sync": "no", "repl_diskless_load": "swapdb", "hz": 100}
 STOCK_COPY = {"repl_diskless_sync": "yes", "repl_diskless_load": "disabled", "repl_diskless_sync_delay": 5}
+START_FENCED = {"replicaof": ["127.0.0.1", 0]}
 
 
 def start(sandbox, server=Redis, names="a", shard=None, node_timeout="200ms", **options):
@@ -75,7 +76,7 @@ def refuses_to_sync(replica):
     return replica.service.client.exists("key")
 
 
-@on_both
+@on_each
 def test_a_failover_keeps_the_data_and_needs_no_full_copy(sandbox, server):
     a, b, c = replicate(*start(sandbox, server, "abc", **STOCK_COPY))
     a.service.kill()
@@ -96,7 +97,7 @@ def test_a_failover_keeps_the_data_and_needs_no_full_copy(sandbox, server):
     assert full_syncs(b) == 0
 
 
-@on_both
+@on_each
 def test_a_switchover_runs_no_held_write(sandbox, server):
     a, b = replicate(*start(sandbox, server, "ab", repl_ping_replica_period=1))
     final = a.order(Role.QUIESCED, replicas=[b], acks=1)
@@ -161,7 +162,7 @@ def test_a_new_sidecar_resumes_the_writes_that_the_last_one_held(sandbox):
     assert writer.recv(99) == b"+OK\r\n"
 
 
-@on_both
+@on_each
 def test_a_donor_is_copied_and_takes_no_write(sandbox, server):
     a, b, c = replicate(*start(sandbox, server, "abc"))
     c.order(Role.DETACHED)
@@ -174,7 +175,7 @@ def test_a_donor_is_copied_and_takes_no_write(sandbox, server):
     assert refuses_writes(b)
 
 
-@on_both
+@on_each
 def test_only_the_guards_replicas_confirm_a_write(sandbox, server):
     a, b, stranger = start(sandbox, server, "abc")
     replicate(a, b)
@@ -187,11 +188,17 @@ def test_only_the_guards_replicas_confirm_a_write(sandbox, server):
     assert not b.service.client.exists("alone")
 
 
-@on_both
+@on_each
 def test_backups_still_work(sandbox, server):
     (a,) = replicate(*start(sandbox, server), acks=0)
     a.service.client.set("key", "worth keeping")
-    run("redis-cli", "-p", a.service.port, "--rdb", sandbox.path / "backup.rdb")
+    run(
+        server.executable.removesuffix("server") + "cli",
+        "-p",
+        a.service.port,
+        "--rdb",
+        sandbox.path / "backup.rdb",
+    )
     assert b"worth keeping" in (sandbox.path / "backup.rdb").read_bytes()
 
 
@@ -206,7 +213,7 @@ def with_files(server, save):
     return WithFiles
 
 
-@on_both
+@on_each
 @pytest.mark.parametrize("save", ["CONFIG REWRITE", "ACL SAVE"])
 def test_no_replica_copies_a_restarted_primary_whose_users_were_saved(sandbox, server, save):
     a, b = replicate(*start(sandbox, with_files(server, save), "ab"))
@@ -305,19 +312,83 @@ def test_a_full_copy_shows_the_old_position_then_none_then_the_new(sandbox):
     assert any("full copy" in seen.problem for seen in b.history)
 
 
-def test_a_full_copy_that_fails_leaves_no_position_and_ends_the_run(sandbox):
-    a, b = replicate(*start(sandbox, Redis, "ab", repl_diskless_load="disabled"))
-    before = b.order(Role.DETACHED)
-    with socket.create_server(("127.0.0.1", 0)) as newer_server:
-        b.order(Role.REPLICA, a.as_peer() | {"address": f"127.0.0.1:{newer_server.getsockname()[1]}"})
-        link = newer_server.accept()[0]
+def send_unreadable_copy(replica, primary):
+    """Stands in for the primary, as a server too new for the replica to read its copy."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        replica.order(Role.REPLICA, primary.as_peer() | {"address": f"127.0.0.1:{listener.getsockname()[1]}"})
+        link = listener.accept()[0]
     with link, link.makefile("rb") as lines:
         while b"PSYNC" not in (line := lines.readline()):
             link.sendall(b"+OK\r\n" if line.strip() in (b"PING", b"AUTH", b"REPLCONF") else b"")
         link.sendall(b"+FULLRESYNC %s 1\r\n$9\r\nREDIS9999" % (b"f" * 40))
-        after = b.sees(state=State.UP, problem="full copy failed", history=0, offset=0, blank=True)
+        return replica.sees(state=State.UP, problem="full copy failed", history=0, offset=0)
+
+
+@on_each
+@pytest.mark.parametrize("appendonly", ["no", "yes"])
+def test_a_full_copy_that_fails_leaves_no_position_and_ends_the_run(sandbox, server, appendonly):
+    options = {"repl_diskless_load": "disabled", "appendonly": appendonly}
+    a, b = replicate(*start(sandbox, server, "ab", **options))
+    before = b.order(Role.DETACHED)
+    after = send_unreadable_copy(b, a)
     assert after.run_id != before.run_id
+    assert after.blank == (server is not Valkey)  # which reads the header before it drops its keys
     assert b.service.info()["master_repl_offset"] == before.offset > 0
+
+    b.service.client.config_set("appendonly", "no")
+    b.service.client.config_set("appendonly", "yes")
+    assert b.order(Role.DETACHED).run_id == after.run_id
+
+
+def test_the_copy_after_a_failed_one_is_part_of_the_same_run(sandbox):
+    a, b = replicate(*start(sandbox, Redis, "ab", repl_diskless_load="disabled", **SLOW_LOAD))
+    fill(a)
+    b.order(Role.DETACHED)
+    after = send_unreadable_copy(b, a)
+    first = len(b.history)
+    b.order(Role.REPLICA, a)
+    b.sees(linked=True, blank=False)
+    assert {seen.run_id for seen in b.history[first:] if seen.state == State.BUSY} == {after.run_id}
+
+
+@on_each
+def test_a_start_from_an_append_only_file_is_no_failed_copy(sandbox, server):
+    (a,) = replicate(*start(sandbox, server, appendonly="yes", **START_FENCED), acks=0)
+    for key in "abc":
+        a.service.client.set(key, "value")
+    a.service.client.shutdown()
+    a.sees(state=State.DOWN)
+    a.service.start()
+    restarted = a.sees(state=State.UP, blank=False)
+    assert not restarted.problem
+    assert a.order(Role.PRIMARY).run_id == restarted.run_id
+
+
+@on_each
+def test_writes_that_no_offset_counts_still_set_a_primary_apart_from_its_snapshot(sandbox, server):
+    _, b = replicate(*start(sandbox, server, "ab", **START_FENCED))
+    saved = b.order(Role.DETACHED)
+    b.service.client.save()
+    b.service.kill()
+    b.sees(state=State.DOWN)
+    b.service.start()
+    b.sees(state=State.UP, history=saved.history, offset=saved.offset)
+    b.order(Role.PRIMARY)
+    b.service.client.set("uncounted", "value")
+    assert b.service.info()["master_repl_offset"] == saved.offset
+    final = b.order(Role.DETACHED)
+    assert final.parent == saved.history and final.offset > final.fork == saved.offset
+
+
+@on_each
+def test_a_server_with_only_functions_is_not_blank(sandbox, server):
+    (a,) = start(sandbox, server)
+    a.sees(state=State.UP, blank=True)
+    library = "#!lua name=library\nredis.register_function('one', function() return 1 end)"
+    a.service.client.function_load(library)
+    a.sees(state=State.UP, blank=False)
+    a.service.client.function_flush()
+    a.sees(state=State.UP, blank=True)
 
 
 def test_a_primary_that_is_still_loading_never_takes_a_write(sandbox):
@@ -340,7 +411,7 @@ def test_a_primary_that_is_still_loading_never_takes_a_write(sandbox):
 USER = ["sidecar", "on", ">secret", "+info", "+replicaof", "+config", "+client", "+acl"]
 
 
-@on_both
+@on_each
 def test_an_acl_user_needs_only_the_documented_rights(sandbox, server):
     login = {"user": "sidecar", "password": "secret"}
     a, b = replicate(*start(sandbox, server, "ab", login, user=USER, requirepass="another"))

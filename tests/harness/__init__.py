@@ -7,7 +7,7 @@ from .member import Member
 from .network import LOOPBACK, Host, Network
 from .process import Process, kill_all, signal_all
 from .programs import BIN, ROOT, Unavailable, hearsay, program, run
-from .redis_server import Redis, Valkey
+from .redis_server import Redis, Redis8, Valkey
 from .sandbox import Sandbox
 from .service import Service, Session, WriteFailed
 from .system import Machine, System
@@ -27,6 +27,7 @@ __all__ = [
     "Network",
     "Process",
     "Redis",
+    "Redis8",
     "Sandbox",
     "Service",
     "Session",

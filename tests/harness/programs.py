@@ -10,7 +10,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HEARSAY_BUILD", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
-SEARCH_PATH = [BIN, Path.home() / ".cache/hearsay/bin", *os.get_exec_path(), "/usr/sbin", "/sbin"]
+CACHE = Path.home() / ".cache/hearsay"
+SEARCH_PATH = [BIN, CACHE / "bin", *os.get_exec_path(), "/usr/sbin", "/sbin"]
 
 
 class Unavailable(unittest.SkipTest):

@@ -5,7 +5,7 @@ import socket
 
 import redis
 
-from .programs import run
+from .programs import CACHE, run
 from .service import Service, Session, WriteFailed
 
 WRITES_KEY = "writes"
@@ -141,3 +141,9 @@ class Redis(Service):
 
 class Valkey(Redis):
     executable = "valkey-server"
+
+
+class Redis8(Redis):
+    """It sends a full copy over a second connection, and keeps an offset beside its append-only file."""
+
+    executable = str(CACHE / "redis-server/bin/redis-server")

@@ -17,7 +17,11 @@ const char *const redis_setting_names[SETTING_COUNT] = {
     [SETTING_MIN_REPLICAS] = "min-replicas-to-write",
     [SETTING_DIRECTORY] = "dir",
     [SETTING_FILE] = "dbfilename",
+    [SETTING_SAVE_POINTS] = "save",
+    [SETTING_STOP_ON_FAILED_SAVE] = "stop-writes-on-bgsave-error",
 };
+
+#define USUAL_SECTIONS "replication", "persistence", "keyspace"
 
 enum question {
     QUESTION_INFO,
@@ -34,9 +38,11 @@ void facts_fini(struct facts *facts)
 void facts_ask(struct batch *batch, bool thorough)
 {
     batch->first_question = batch->count;
-    batch_add(batch, "INFO", "replication", "persistence", "keyspace", thorough ? "commandstats" : NULL);
-    if (!thorough)
+    if (!thorough) {
+        batch_add(batch, "INFO", USUAL_SECTIONS);
         return;
+    }
+    batch_add(batch, "INFO", USUAL_SECTIONS, "commandstats", "memory");
     const char *words[SETTING_COUNT + 3] = {"CONFIG", "GET"};
     memcpy(words + 2, redis_setting_names, sizeof redis_setting_names);
     batch_add_words(batch, words);
@@ -54,7 +60,16 @@ static void count_replicas(struct replication *replication, const char *info)
     }
 }
 
-static struct position read_position(const char *info, bool lost_data)
+/* Without a backlog the offset does not count writes, and a replica that starts from a snapshot has none.
+ * Once promoted, it would pass for its parent whatever it has taken since, so it is placed just past the
+ * fork. */
+static bool may_hide_writes(const char *info, const struct position *position)
+{
+    return position->parent && position->offset == position->fork && !position->blank &&
+           !info_number(info, "repl_backlog_active");
+}
+
+static struct position read_position(const char *info, bool lost_data, bool has_functions)
 {
     struct position position = {0};
     if (!lost_data) {
@@ -64,20 +79,23 @@ static struct position read_position(const char *info, bool lost_data)
         uint64_t first_own_offset = info_number(info, "second_repl_offset");
         position.fork = position.parent && first_own_offset ? first_own_offset - 1 : 0;
     }
-    position.blank = position.offset == 0 && !strstr(info, ":keys=");
+    position.blank = position.offset == 0 && !strstr(info, ":keys=") && !has_functions;
+    position.offset += may_hide_writes(info, &position);
     return position;
 }
 
 /* A replica whose full copy fails while loading is left empty, yet goes on showing its old replication ID and
- * offset. What gives it away is that it has dropped its backlog and the offset to resume from. */
-static bool has_lost_data(const char *info)
+ * offset. What gives it away is that it has dropped its backlog and the offset to resume from. Redis 8 looks
+ * the same when it has started from an append-only file, but a copy stops that file. */
+static bool has_lost_data(const char *info, bool had_lost_data)
 {
     uint64_t offset = info_number(info, "master_repl_offset");
     return offset > 0 && !info_number(info, "repl_backlog_active") &&
-           info_number(info, "slave_repl_offset") != offset;
+           info_number(info, "slave_repl_offset") != offset &&
+           (had_lost_data || !info_number(info, "aof_enabled"));
 }
 
-static struct replication read_replication(const char *info)
+static struct replication read_replication(const char *info, const struct facts *before)
 {
     struct replication replication = {
         .loading = info_number(info, "loading") || info_number(info, "async_loading"),
@@ -90,9 +108,12 @@ static struct replication read_replication(const char *info)
     const char *host = info_find(info, "master_host");
     text_format(replication.upstream_host, ADDRESS_SIZE, "%.*s", (int)info_length(host), host);
     count_replicas(&replication, info);
-    replication.lost_data = replication.replica && !replication.loading && has_lost_data(info);
+    /* It must last through the next copy, or the primary would see a new run and cut that copy off too. */
+    bool lost_data = before->replication.lost_data;
+    replication.lost_data =
+        replication.replica && (replication.loading ? lost_data : has_lost_data(info, lost_data));
     if (!replication.loading)
-        replication.position = read_position(info, replication.lost_data);
+        replication.position = read_position(info, replication.lost_data, before->has_functions);
     return replication;
 }
 
@@ -128,6 +149,26 @@ static void read_users(struct facts *facts, const redisReply *lines)
     }
 }
 
+static bool is_stopped_by_disk(const struct facts *facts, const char *info)
+{
+    bool needs_snapshots = facts->settings[SETTING_SAVE_POINTS][0] &&
+                           strcmp(facts->settings[SETTING_STOP_ON_FAILED_SAVE], "yes") == 0;
+    return (needs_snapshots && info_is(info, "rdb_last_bgsave_status", "err")) ||
+           (info_number(info, "aof_enabled") && info_is(info, "aof_last_write_status", "err"));
+}
+
+static void read_the_rest(struct facts *facts, const struct request *answers)
+{
+    const char *info = answers[QUESTION_INFO].reply->str;
+    arena_reset(&facts->arena);
+    read_settings(facts, answers[QUESTION_SETTINGS].reply);
+    read_users(facts, answers[QUESTION_USERS].reply);
+    facts->saves =
+        (struct saves){successes(info, "cmdstat_config|rewrite"), successes(info, "cmdstat_acl|save")};
+    facts->has_functions = info_number(info, "number_of_libraries") > 0;
+    facts->stopped_by_disk = is_stopped_by_disk(facts, info);
+}
+
 static bool is_list_of_texts(const redisReply *reply)
 {
     if (reply->type != REDIS_REPLY_ARRAY)
@@ -154,15 +195,9 @@ bool facts_read(struct facts *facts, const struct batch *batch, struct error *er
         if (i == QUESTION_INFO ? !is_info(reply_text(answers[i].reply)) : !is_list_of_texts(answers[i].reply))
             return error_set(error, "its answer to %s is not that of a Redis server", answers[i].name);
     }
-    const char *info = answers[QUESTION_INFO].reply->str;
-    facts->replication = read_replication(info);
-    if (count < QUESTION_COUNT)
-        return true;
-    facts->saves =
-        (struct saves){successes(info, "cmdstat_config|rewrite"), successes(info, "cmdstat_acl|save")};
-    arena_reset(&facts->arena);
-    read_settings(facts, answers[QUESTION_SETTINGS].reply);
-    read_users(facts, answers[QUESTION_USERS].reply);
+    if (count == QUESTION_COUNT)
+        read_the_rest(facts, answers);
+    facts->replication = read_replication(answers[QUESTION_INFO].reply->str, facts);
     return true;
 }
 

@@ -15,6 +15,8 @@ enum redis_setting {
     SETTING_MIN_REPLICAS,
     SETTING_DIRECTORY,
     SETTING_FILE,
+    SETTING_SAVE_POINTS,
+    SETTING_STOP_ON_FAILED_SAVE,
     SETTING_COUNT
 };
 
@@ -51,6 +53,8 @@ struct facts {
     struct replication replication;
     /* The rest is read only by a thorough look. */
     struct saves saves;
+    bool has_functions;   /* which a copy replaces, as it does the keys */
+    bool stopped_by_disk; /* it cannot save, and so answers writes with MISCONF */
     const char *settings[SETTING_COUNT];
     struct acl_user *users;
     size_t user_count;

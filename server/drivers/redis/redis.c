@@ -152,7 +152,9 @@ static const char *what_is_under_way(const struct redis *redis)
     if (replication->copying)
         return "receiving a full copy of its primary's data";
     if (replication->lost_data)
-        return "a full copy failed and left it without data: see its log";
+        return "a full copy failed, and it needs another: see its log";
+    if (redis->facts.stopped_by_disk)
+        return "it cannot save to its disk, and refuses writes until it can: see its log";
     if (replication->strangers > 0 && redis->order.role == ROLE_PRIMARY)
         return "a replica that Hearsay did not admit is attached, and is dropped whenever it acknowledges: "
                "add it to the shard, or point it at a replica";
@@ -243,8 +245,10 @@ static void on_begun(void *context, uint64_t server_run_id)
 {
     struct redis *redis = context;
     forget_link(redis);
-    if (server_run_id != redis->server_run_id)
+    if (server_run_id != redis->server_run_id) {
         redis->notes = (struct notes){0};
+        redis->facts.replication.lost_data = false;
+    }
     redis->server_run_id = server_run_id;
     redis->connected = true;
     redis->trouble.text[0] = '\0';
