@@ -28,8 +28,6 @@ static struct bytes build_cluster(const struct resource_source *source, char *na
     /* At Envoy's default, it would use the unhealthy servers too once half are. */
     cluster->common_lb_config = NEW(arena, common_lb_config);
     cluster->common_lb_config->healthy_panic_threshold = NEW(arena, percent);
-    cluster->close_connections_on_host_health_failure = true;
-    cluster->ignore_health_on_host_removal = true;
     return arena_pack(arena, &cluster->base);
 }
 
