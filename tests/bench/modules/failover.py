@@ -13,12 +13,17 @@ from harness import faults, wait_until
 MAIN = (HEARSAY, VALKEY_CLUSTER)
 
 # Each phase ends with the first such event on any member.
-PHASES = {
+CRASH_PHASES = {
     "service_exited": "the exit is seen",
     "resigned": "the old primary resigns",
     "stood": "a replica stands",
     "elected": "it has the votes",
     "committed": "its record is committed",
+    "promoted": "its server is promoted",
+}
+SWITCHOVER_PHASES = {
+    "resigned": "the old primary is fenced",
+    "elected": "the heir has the lease",
     "promoted": "its server is promoted",
 }
 
@@ -105,28 +110,44 @@ def latency(bench):
             compare(bench, title, fault, contenders(bench, *MAIN), brief=brief, delay_ms=delay_ms)
 
 
+def timeline(cluster, phases, started, first_write):
+    """Milliseconds from `started` to each phase's end. All members share this machine's clock."""
+    started_us = (started + time.time() - time.monotonic()) * 1e6
+    history = [event for member in cluster for event in member.rpc.ListEvents().events]
+    ends = {
+        phase: min(e.unix_us for e in history if e.kind == kind and e.unix_us > started_us)
+        for kind, phase in phases.items()
+    }
+    elapsed = {phase: (end - started_us) / 1000 for phase, end in ends.items()}
+    return elapsed | {"a client writes": (first_write.acknowledged - started) * 1000}
+
+
 def crash_timeline(cluster):
-    """Milliseconds from the kill to each phase's end. All members share this machine's clock."""
     old, writer = cluster.primary(), cluster.writer()
     writer.wait_for_write()
     started = time.monotonic()
     old.service.process.send_signal(signal.SIGKILL)
     time.sleep(0.1)
     first = writer.wait_for_write(not_on=old.service, after=started)
-    started_us = (started + time.time() - time.monotonic()) * 1e6
-    history = [event for member in cluster for event in member.rpc.ListEvents().events]
-    timeline = {
-        phase: (min(e.unix_us for e in history if e.kind == kind and e.unix_us > started_us) - started_us)
-        / 1000
-        for kind, phase in PHASES.items()
-    }
     writer.stop()
-    return timeline | {"a client writes": (first.acknowledged - started) * 1000}
+    return timeline(cluster, CRASH_PHASES, started, first)
+
+
+def switchover_timeline(cluster):
+    old, writer = cluster.primary(), cluster.writer(interval=0.0005)
+    writer.wait_for_write()
+    asked = time.monotonic()
+    cluster.switchover()
+    first = writer.wait_for_write(not_on=old.service, after=asked)
+    last = writer.stop().writes[writer.writes.index(first) - 1]
+    return timeline(cluster, SWITCHOVER_PHASES, last.sent, first)
 
 
 @comparison
 def phases(bench):
-    """Where the time of a failover goes, from the members' event histories."""
-    for timeline in on_fresh_systems(hearsay, crash_timeline, bench.pick(2, 10), alone=True):
-        for phase, elapsed_ms in timeline.items():
-            bench.row(f"From a Redis crash until {phase}", "ms").add(HEARSAY, elapsed_ms)
+    """Where the time of a failover and of a switchover goes, from the members' event histories."""
+    starts = {"a Redis crash": crash_timeline, "the last write before a switchover": switchover_timeline}
+    for start, trial in starts.items():
+        for elapsed in on_fresh_systems(hearsay, trial, bench.pick(2, 10), alone=True):
+            for phase, elapsed_ms in elapsed.items():
+                bench.row(f"From {start} until {phase}", "ms").add(HEARSAY, elapsed_ms)
