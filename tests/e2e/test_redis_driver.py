@@ -115,7 +115,7 @@ def test_a_switchover_runs_no_held_write(sandbox, server):
     assert not b.service.client.exists("held")
 
 
-@on_both
+@on_each
 @pytest.mark.parametrize("next_role", [Role.DETACHED, Role.REPLICA])
 def test_held_clients_stay_until_there_is_somewhere_to_go(sandbox, server, next_role):
     a, b = replicate(*start(sandbox, server, "ab"))
@@ -227,6 +227,30 @@ def test_no_replica_copies_a_restarted_primary_whose_users_were_saved(sandbox, s
     a.service.start()
     assert a.sees(state=State.UP, blank=True, obeyed=0, home=before.home).run_id != before.run_id
     assert refuses_to_sync(b)
+
+
+@on_each
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_a_primary_that_restarts_from_a_rewritten_file_takes_no_write(sandbox, server, names):
+    a, *_ = replicate(*start(sandbox, with_files(server, "CONFIG REWRITE"), names), acks=0)
+    a.service.client.config_rewrite()
+    wait_until(lambda: "min-replicas-to-write 1" in (a.service.directory / "redis.conf").read_text())
+    assert not refuses_writes(a)
+    a.service.kill()
+    a.sees(state=State.DOWN)
+    a.service.start()
+    assert refuses_writes(a)
+    a.sees(state=State.UP)
+    a.order(Role.PRIMARY)
+    assert not refuses_writes(a)
+
+
+def test_a_file_that_was_rewritten_before_hearsay_came_is_left_alone(sandbox):
+    (a,) = start(sandbox, with_files(Redis, "CONFIG REWRITE"))
+    a.service.client.config_rewrite()
+    replicate(a, acks=0)
+    a.order(Role.DETACHED)
+    assert wait_until(lambda: a.service.info("commandstats"))["cmdstat_config|rewrite"]["calls"] == 1
 
 
 def test_a_replica_that_restarts_from_a_rewritten_file_stays_away(sandbox):
@@ -433,6 +457,17 @@ def test_a_server_that_refuses_us_is_unreachable_with_the_cause(sandbox, shard, 
     options = {key: sandbox.port() if value == "free" else value for key, value in options.items()}
     (a,) = start(sandbox, Redis, "a", shard, **options)
     assert "mistaken" not in a.sees(state=State.UNREACHABLE, problem=cause).problem
+
+
+@on_each
+def test_protected_mode_is_named_whether_or_not_it_shuts_out_the_sidecar(sandbox, server):
+    sandbox.enter_network()
+    (a,) = replicate(*start(sandbox, server), acks=0)
+    a.service.client.config_set("protected-mode", "yes")
+    a.sees(state=State.UP, problem="set protected-mode no")
+    a.service.client.client_kill_filter(_type="normal")
+    a.sees(state=State.UNREACHABLE, problem="set protected-mode no")
+    assert State.DOWN not in {seen.state for seen in a.history}
 
 
 class BehindTls(Redis):

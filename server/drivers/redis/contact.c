@@ -3,7 +3,6 @@
 #include "config/settings.h"
 #include "core/base/memory.h"
 #include "drivers/redis/facts.h"
-#include "drivers/redis/link.h"
 #include "hub/clock.h"
 #include "hub/task.h"
 
@@ -102,11 +101,11 @@ static void on_answered(void *context, struct redis_link *link, const struct bat
     contact->handlers->answered(contact->context, batch);
 }
 
-static void on_broken(void *context, struct redis_link *link, bool refused, const char *cause)
+static void on_broken(void *context, struct redis_link *link, enum loss loss, const char *cause)
 {
     struct contact *contact = context;
     if (link == contact->attempt)
-        attempt_failed(contact, refused ? LOSS_EXITED : LOSS_BROKEN, cause);
+        attempt_failed(contact, loss, cause);
     else
         lose(contact, LOSS_BROKEN, cause);
 }

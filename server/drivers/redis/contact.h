@@ -1,16 +1,9 @@
 /* Keeps one logged-in link to our server, and tells an exit from a silence. */
 #pragma once
 
-#include "drivers/redis/batch.h"
+#include "drivers/redis/link.h"
 
-struct event_base;
 struct settings;
-
-enum loss {
-    LOSS_BROKEN,   /* it proves nothing */
-    LOSS_REJECTED, /* the server runs, and will not work with us */
-    LOSS_EXITED    /* nothing listens */
-};
 
 /* None is called from inside a call to this module. */
 struct contact_handlers {

@@ -19,6 +19,7 @@ const char *const redis_setting_names[SETTING_COUNT] = {
     [SETTING_FILE] = "dbfilename",
     [SETTING_SAVE_POINTS] = "save",
     [SETTING_STOP_ON_FAILED_SAVE] = "stop-writes-on-bgsave-error",
+    [SETTING_PROTECTED_MODE] = "protected-mode",
 };
 
 #define USUAL_SECTIONS "replication", "persistence", "keyspace"

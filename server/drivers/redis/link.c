@@ -104,14 +104,14 @@ static void on_readable(struct bufferevent *stream, void *context)
     if (link->closed)
         redis_link_close(link);
     else if (!sound)
-        link->handlers->broken(link->context, link, false, error.text);
+        link->handlers->broken(link->context, link, LOSS_BROKEN, error.text);
 }
 
 static void explain_end(struct redis_link *link, struct error *error)
 {
     SSL *tls = link->target.tls ? bufferevent_openssl_get_ssl(link->stream) : NULL;
     unsigned long tls_error = tls ? bufferevent_get_openssl_error(link->stream) : 0;
-    /* A server that is full, or in protected mode, says so and hangs up. */
+    /* A server that is full says so and hangs up. */
     if (link->queue && request_failed(&link->queue->requests[0], ""))
         request_explain(&link->queue->requests[0], error);
     else if (tls && SSL_get_verify_result(tls) != X509_V_OK)
@@ -131,9 +131,13 @@ static void on_stream_event(struct bufferevent *stream, short what, void *contex
     struct redis_link *link = context;
     if (what & BEV_EVENT_CONNECTED)
         return;
+    if (link->queue && request_failed(&link->queue->requests[0], "DENIED")) {
+        link->handlers->broken(link->context, link, LOSS_REJECTED, PROTECTED_MODE);
+        return;
+    }
     struct error error;
     explain_end(link, &error);
-    link->handlers->broken(link->context, link, false, error.text);
+    link->handlers->broken(link->context, link, LOSS_BROKEN, error.text);
 }
 
 static struct bufferevent *stream_new(struct redis_link *link, int descriptor)
@@ -203,7 +207,8 @@ static void on_connect(evutil_socket_t descriptor, short what, void *context)
     if (link->tried < link->target.resolved.count)
         try_next_address(link);
     else
-        link->handlers->broken(link->context, link, link->connect_error == ECONNREFUSED,
+        link->handlers->broken(link->context, link,
+                               link->connect_error == ECONNREFUSED ? LOSS_EXITED : LOSS_BROKEN,
                                strerror(link->connect_error));
 }
 

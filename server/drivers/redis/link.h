@@ -6,15 +6,25 @@
 
 #include <openssl/types.h>
 
+#define PROTECTED_MODE                                                                              \
+    "it is in protected mode, which shuts out other hosts: give it a password and set the shard's " \
+    "password_file, or set protected-mode no"
+
 struct tls_settings;
 struct redis_link;
+
+enum loss {
+    LOSS_BROKEN,   /* it proves nothing */
+    LOSS_REJECTED, /* the server runs, and will not work with us */
+    LOSS_EXITED    /* nothing listens at any of its addresses */
+};
 
 /* Neither is called from inside a call to the link. Both may close it. */
 struct link_handlers {
     /* The batch is freed afterwards. */
     void (*answered)(void *context, struct redis_link *link, const struct batch *batch);
-    /* The link is of no more use. `refused`: nothing listens at any of its addresses. */
-    void (*broken)(void *context, struct redis_link *link, bool refused, const char *cause);
+    /* The link is of no more use. */
+    void (*broken)(void *context, struct redis_link *link, enum loss loss, const char *cause);
 };
 
 struct link_target {

@@ -303,7 +303,7 @@ bool plan_step(struct plan *plan)
         plan->notes->grace = GRACE_NONE;
     if (plan->facts->replication.loading)
         return wait_for_load(plan);
-    if (!users_on_server(plan->facts))
+    if (!plan->notes->led && !users_on_server(plan->facts))
         plan->notes->saves = plan->facts->saves;
     if (!steps[plan->order->role](plan))
         return false;

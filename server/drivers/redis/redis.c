@@ -1,6 +1,8 @@
 /* The loop: look at the server, plan the next step, and send it with the next look. */
 #include "drivers/redis/redis.h"
 
+#include "config/address.h"
+#include "config/settings.h"
 #include "core/base/memory.h"
 #include "core/base/rng.h"
 #include "drivers/redis/contact.h"
@@ -26,6 +28,7 @@ struct redis {
     struct order order;
     struct observation observation;
     struct contact *contact;
+    bool serves_other_hosts;
     struct task *tick; /* ten times per node_timeout, whatever the server does */
     struct task *soon; /* for a look in between */
 
@@ -155,6 +158,9 @@ static const char *what_is_under_way(const struct redis *redis)
         return "a full copy failed, and it needs another: see its log";
     if (redis->facts.stopped_by_disk)
         return "it cannot save to its disk, and refuses writes until it can: see its log";
+    if (redis->order.role == ROLE_PRIMARY && redis->serves_other_hosts && replication->replicas == 0 &&
+        users_must_be_local(&redis->facts))
+        return PROTECTED_MODE;
     if (replication->strangers > 0 && redis->order.role == ROLE_PRIMARY)
         return "a replica that Hearsay did not admit is attached, and is dropped whenever it acknowledges: "
                "add it to the shard, or point it at a replica";
@@ -335,6 +341,7 @@ static void configure(struct driver *driver, const struct settings *settings,
 {
     struct redis *redis = (struct redis *)driver;
     redis->limits = *limits;
+    redis->serves_other_hosts = !address_is_local(settings->self->profile.service);
     struct error error;
     if (!contact_configure(redis->contact, settings, &error))
         log_error("%s; the earlier settings for Redis stay in use", error.text);

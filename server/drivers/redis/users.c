@@ -122,6 +122,14 @@ void users_allow_acks(struct batch *batch, const struct facts *facts)
             batch_add(batch, "ACL", "SETUSER", facts->users[i].name, "+replconf")->optional = true;
 }
 
+bool users_must_be_local(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->user_count; i++)
+        if (strcmp(facts->users[i].name, "default") == 0 && has_rule(&facts->users[i], "nopass"))
+            return strcmp(facts->settings[SETTING_PROTECTED_MODE], "yes") == 0;
+    return false;
+}
+
 static bool is_admitted(const struct acl_user *user)
 {
     return is_ours(user->name) && has_rule(user, "on");
@@ -146,16 +154,28 @@ static void switch_logins(struct batch *batch, const struct facts *facts, bool o
             batch_add(batch, "ACL", "SETUSER", facts->users[i].name, on ? "on" : "off");
 }
 
+/* Rewriting a primary's file drops the replicaof line that would have started it read-only. Since no replica
+ * can log in after a restart, requiring one refuses writes as surely. */
+static void rewrite_closed(struct batch *batch, const struct facts *facts)
+{
+    bool open = !facts->replication.replica && strcmp(facts->settings[SETTING_MIN_REPLICAS], "0") == 0;
+    if (open)
+        batch_add(batch, "CONFIG", "SET", redis_setting_names[SETTING_MIN_REPLICAS], "1");
+    batch_add(batch, "CONFIG", "REWRITE")->optional = true;
+    if (open)
+        batch_add(batch, "CONFIG", "SET", redis_setting_names[SETTING_MIN_REPLICAS], "0");
+}
+
 void users_unsave(struct batch *batch, const struct facts *facts, const struct saves *dealt_with)
 {
     /* CONFIG RESETSTAT makes the counts start again. */
     bool rewritten = facts->saves.rewrites && facts->saves.rewrites != dealt_with->rewrites;
     bool saved = facts->saves.acl_saves && facts->saves.acl_saves != dealt_with->acl_saves;
-    if (!(rewritten || saved) || !users_on_server(facts))
+    if (!rewritten && !saved)
         return;
     switch_logins(batch, facts, false);
     if (rewritten)
-        batch_add(batch, "CONFIG", "REWRITE")->optional = true;
+        rewrite_closed(batch, facts);
     if (saved)
         batch_add(batch, "ACL", "SAVE")->optional = true;
     switch_logins(batch, facts, true);

@@ -29,8 +29,10 @@ void users_forbid_acks(struct batch *batch, const struct facts *facts);
 /* Undoes the above, on a server whose own replicas count for nothing. */
 void users_allow_acks(struct batch *batch, const struct facts *facts);
 /* A user, or a replica's password, that the operator has saved to a file would outlive its run. This saves
- * again with them disabled. */
+ * again with them disabled, and so that the server starts closed to writes. */
 void users_unsave(struct batch *batch, const struct facts *facts, const struct saves *dealt_with);
 
+/* Whether protected mode is in force, so that only loopback may connect. */
+bool users_must_be_local(const struct facts *facts);
 /* Whether the server admits one of these users, or logs in as one. */
 bool users_on_server(const struct facts *facts);
