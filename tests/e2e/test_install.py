@@ -75,7 +75,7 @@ def test_the_schema_accepts_the_examples_and_catches_a_typo(prefix):
         jsonschema.validate(examples[0] | {"node_timout": "1s"}, schema)
 
 
-@pytest.mark.parametrize("drop_in", ["", "postgres.conf"])
+@pytest.mark.parametrize("drop_in", ["", "postgres.conf", "floating-ip.conf"])
 def test_systemd_accepts_the_unit(prefix, sandbox, drop_in):
     text = (prefix / "lib/systemd/system/hearsay@.service").read_text()
     text += (EXAMPLES / "systemd" / drop_in).read_text() if drop_in else ""
