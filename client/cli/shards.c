@@ -133,7 +133,10 @@ static void show_verdict(struct invocation *invocation, const void *reply)
 {
     (void)invocation;
     const Hearsay__V1__CheckWriteResponse *check = reply;
-    if (check->safe)
+    if (check->safe && check->acks == 0)
+        print_line("A write to %s is safe on %s. No replica has to confirm it.", check->shard,
+                   check->primary);
+    else if (check->safe)
         print_line("A write to %s is safe on %s, once %u replica%s confirmed it.", check->shard,
                    check->primary, check->acks, check->acks == 1 ? " has" : "s have");
     else

@@ -196,6 +196,11 @@ def test_locate_and_check_write(shared):
     assert f"is safe on {primary.name}" in said(shared["b"], "check-write", "cache")
 
 
+def test_check_write_with_no_replica_asks_for_no_confirmation(sandbox):
+    alone = Cluster(sandbox, "a").start()["a"]
+    assert said(alone, "check-write") == "A write to cache is safe on a. No replica has to confirm it.\n"
+
+
 def test_tags_filter_members_and_stay_text(shared):
     member, hostile = shared["a"], "x=\u009b2J\u202e"
     member.hearsay("tag", "tier=gold", f"note={hostile}", "--member", "b")

@@ -139,8 +139,9 @@ static int write_body(const struct http *http, struct evhttp_request *request, c
         return HTTP_NOTFOUND;
     }
     if (resource->of_page && !http->page_is_public && !comes_from_this_host(request)) {
-        evbuffer_add_printf(body, "the status page is shown only at localhost; use an SSH tunnel, or set "
-                                  "api: {public_status_page: true}\n");
+        evbuffer_add_printf(body,
+                            "the status page is shown only at localhost: have http listen on 0.0.0.0 or "
+                            "127.0.0.1 and use an SSH tunnel, or set api: {public_status_page: true}\n");
         return STATUS_FORBIDDEN;
     }
     *type = resource->type;
