@@ -72,6 +72,21 @@ def test_nobody_is_promoted_when_the_only_copies_of_a_commit_are_lost(sandbox):
     assert c.service.stored() == {"after the override"}
 
 
+def test_a_blank_member_takes_over_by_way_of_a_standby_that_may_not_lead(sandbox):
+    cluster = postgres_cluster(sandbox, "abc")
+    a, b, c = cluster
+    b.entry["priority"] = 0
+    cluster.start()
+    c.kill_host()
+    c.service.pgdata.rename(c.service.directory / "gone")
+    wait_until(lambda: "c" not in a.sees().in_sync)
+    a.service.write("only on b")
+    a.kill_host()
+    c.start()
+    assert cluster.primary(not_on=a) is c
+    assert c.service.stored() == {"only on b"}
+
+
 def test_a_standby_on_a_forked_timeline_is_rewound(sandbox):
     cluster = postgres_cluster(sandbox).start()
     a, c = cluster["a"], cluster["c"]

@@ -7,11 +7,8 @@ import pytest
 
 from harness import WriteFailed, holds_for, wait_until
 from harness.driver import Driver, Role, State
-from harness.postgres_drivers import drivers, lead
-
-
-def write_unconfirmed(server, value):
-    server.sql("SET synchronous_commit = local; INSERT INTO writes VALUES (%s)", value)
+from harness.postgres_drivers import drivers, lead, write_unconfirmed
+from harness.postgres_server import run_as_owner
 
 
 def test_a_failover_from_start_to_rewind(sandbox):
@@ -92,6 +89,19 @@ def test_a_candidate_catches_up_from_a_donor(sandbox):
     best = b.order(Role.DONOR, replicas=[c])
     c.order(Role.REPLICA, b)
     c.sees(offset=best.offset, history=best.history)
+    c.order(Role.DETACHED)
+    lead(c, b, epoch=2)
+    assert c.service.stored() == {"only on b"}
+
+
+def test_a_blank_member_clones_a_donor(sandbox):
+    a, b, c = drivers(sandbox, "abc", seeded="ab")
+    lead(a, b)
+    a.service.write("only on b")
+    a.service.kill()
+    best = b.order(Role.DONOR, replicas=[c])
+    c.order(Role.REPLICA, b)
+    c.sees(offset=best.offset, history=best.history, linked=True)
     c.order(Role.DETACHED)
     lead(c, b, epoch=2)
     assert c.service.stored() == {"only on b"}
@@ -199,6 +209,18 @@ def test_data_that_cannot_be_rewound_is_kept_until_the_operator_moves_it(sandbox
     lead(b, a, epoch=2)
     assert a.service.stored() == set() and (a.service.directory / "pgdata.old/PG_VERSION").exists()
     assert any(seen.state == State.BUSY and "cloning b: " in seen.problem for seen in a.history)
+
+
+def test_a_rewind_keeps_files_that_it_could_not_overwrite(sandbox):
+    a, b = drivers(sandbox, "ab")
+    for server in (a.service, b.service):
+        (server.directory / "server.crt").write_text(server.name)
+        run_as_owner("ln", "-s", server.directory / "server.crt", server.pgdata)
+        run_as_owner("install", "-m", "400", server.directory / "server.crt", server.pgdata / "server.key")
+    diverge(a, b)
+    lead(b, a, epoch=2)
+    key, certificate = a.service.pgdata / "server.key", a.service.pgdata / "server.crt"
+    assert certificate.is_symlink() and key.read_text() == certificate.read_text() == a.service.name
 
 
 def test_a_rewind_that_lacks_its_wal_leaves_the_data_readable(sandbox):

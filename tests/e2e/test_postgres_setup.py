@@ -133,6 +133,41 @@ def test_a_command_line_that_overrides_the_guard_is_named(sandbox):
     a.sees(problem="does not take our synchronous_standby_names", obeyed=0)
 
 
+def test_a_default_of_serializable_does_not_blind_us_on_a_standby(sandbox):
+    cluster = postgres_cluster(sandbox, "ab").start_services()
+    for member in cluster:
+        member.service.configure(default_transaction_isolation="serializable")
+        member.service.sql("SELECT pg_reload_conf()")
+        member.service.start = lambda: None
+    a, b = start_drivers(cluster)
+    a.sees(state=State.UP)
+    b.sees(state=State.UP)
+    lead(a, b)
+
+
+@pytest.mark.parametrize("ours", ["on", "local"])
+def test_a_setting_of_our_role_does_not_hide_that_other_commits_skip_standbys(sandbox, ours):
+    cluster = postgres_cluster(sandbox, "a", options={"synchronous_commit": "off"}).start_services()
+    cluster["a"].service.sql(f"ALTER ROLE postgres SET synchronous_commit = {ours}")
+    cluster["a"].service.start = lambda: None
+    (a,) = start_drivers(cluster)
+    a.sees(state=State.UP)
+    lead(a)
+    assert a.service.ask("SHOW synchronous_commit") == "on"
+
+
+def test_a_lock_file_that_names_one_of_our_threads_is_stale(sandbox):
+    sockets = sandbox.directory("sockets", USER)
+    (a,) = drivers(sandbox, "a", options={"unix_socket_directories": sockets})
+    a.service.kill()
+    a.sees(state=State.DOWN)
+    thread = psutil.Process(a.process.pid).threads()[-1].id
+    for lock in (a.service.pgdata / "postmaster.pid", sockets / f".s.PGSQL.{a.service.port}.lock"):
+        lock.write_text(f"{thread}\n" + lock.read_text().partition("\n")[2])
+    a.send(Role.DETACHED)
+    a.sees(state=State.UP)
+
+
 def test_a_restart_keeps_the_command_line_and_a_configuration_outside_pgdata(sandbox):
     cluster = postgres_cluster(sandbox, "a")
     server = cluster["a"].service

@@ -23,3 +23,7 @@ def lead(primary, *replicas, epoch=1):
     primary.order(Role.PRIMARY, replicas=replicas, acks=1 if replicas else 0, epoch=epoch)
     for replica, serial in [(each, each.send(Role.REPLICA, primary, epoch=epoch)) for each in replicas]:
         replica.sees(linked=True, obeyed=serial)
+
+
+def write_unconfirmed(server, value):
+    server.sql("SET synchronous_commit = local; INSERT INTO writes VALUES (%s)", value)

@@ -62,13 +62,34 @@ char *conf_edit(const char *text, const struct parameter *parameters, size_t cou
     return edited;
 }
 
-bool conf_set(const char *pgdata, const struct parameter *parameters, size_t count, bool *changed,
-              struct error *error)
+/* Each line of `text` is whole. */
+static char *apply_cover(char *text, const struct cover *cover)
+{
+    size_t length = strlen(cover->line);
+    for (char *line = text; *line;) {
+        char *next = strchr(line, '\n') + 1;
+        if (strncmp(line, cover->line, length) == 0 && line[length] == '\n')
+            memmove(line, next, strlen(next) + 1);
+        else
+            line = next;
+    }
+    if (!cover->on)
+        return text;
+    size_t size = strlen(text) + length + 2;
+    text = memory_resize(text, size, 1);
+    text_append(text, size, "%s\n", cover->line);
+    return text;
+}
+
+bool conf_set(const char *pgdata, const struct parameter *parameters, size_t count, const struct cover *cover,
+              bool *changed, struct error *error)
 {
     char *text = file_text(pgdata, FILE_NAME);
     if (!text && errno != ENOENT)
         return error_set(error, "cannot read %s/%s: %m", pgdata, FILE_NAME);
     char *edited = conf_edit(text ? text : "", parameters, count);
+    if (cover)
+        edited = apply_cover(edited, cover);
     *changed = !text || strcmp(text, edited) != 0;
     bool written = !*changed || file_write(pgdata, FILE_NAME, edited, error);
     free(text);

@@ -36,7 +36,7 @@ static bool set_address(const struct options *options, const char *draft, bool k
     const char *hosts = strcmp(options->service, options->service_local) == 0 ? host : "*";
     const struct parameter parameters[] = {{"port", port}, {"listen_addresses", keep_hosts ? NULL : hosts}};
     bool changed = false;
-    return conf_set(draft, parameters, COUNT_OF(parameters), &changed, error);
+    return conf_set(draft, parameters, COUNT_OF(parameters), NULL, &changed, error);
 }
 
 /* The packages' directory for sockets is open to their own user alone. */
@@ -44,7 +44,7 @@ static bool set_socket_directory(const char *draft, struct error *error)
 {
     const struct parameter none = {"unix_socket_directories", ""};
     bool changed = false;
-    return access("/var/run/postgresql", W_OK) == 0 || conf_set(draft, &none, 1, &changed, error);
+    return access("/var/run/postgresql", W_OK) == 0 || conf_set(draft, &none, 1, NULL, &changed, error);
 }
 
 static bool initialise(struct keeper *keeper, struct error *error)
@@ -86,7 +86,7 @@ void create_primary(struct keeper *keeper)
 static bool prove_source(struct keeper *keeper, bool *listens_everywhere, struct error *error)
 {
     struct session session;
-    if (!upstream_open_primary(keeper, &session, error))
+    if (!upstream_open(keeper, &session, error))
         return false;
     char answer[NAME_SIZE];
     session_value(&session, "SELECT current_setting('listen_addresses') ~ '(^|[, ])([*]|0.0.0.0|::)($|[, ])'",

@@ -15,17 +15,25 @@ enum {
     REBUILD_LATEST_MS = 5 * 60 * 1000,
 };
 
-void keeper_detach(struct keeper *keeper, enum role role)
+/* Whether the server has no link, and will make none. */
+static bool cut_link(struct keeper *keeper)
 {
     const struct look *look = &keeper->look;
-    keeper->following.vetted = false;
-    keeper->following.vet_due = 0;
-    keeper->led = false;
     bool settled = settle_server(keeper, &NO_SOURCE);
     /* Replay ends the receiver too, but not while it waits for a query. */
     postmaster_signal_child(&keeper->postmaster, look->receiver, SIGTERM);
-    /* Replay that is starved, or has work left, reads the settings before it asks for a receiver again. */
-    if (settled && !look->receiver && (look->starved || look->received > look->applied))
+    /* Replay that sleeps, or has work left, reads the settings before it asks for a receiver again. */
+    return settled && !look->receiver && (look->starved || look->paused || look->received > look->applied);
+}
+
+void keeper_detach(struct keeper *keeper, enum role role)
+{
+    struct following *following = &keeper->following;
+    following->vetted = following->helped = following->awaits_replay = false;
+    following->vet_due = 0;
+    following->replay = REPLAY_UNCHECKED;
+    keeper->led = false;
+    if (cut_link(keeper))
         keeper_obeyed(keeper, role);
     else
         keeper->hurry = true;
@@ -44,9 +52,10 @@ static struct following *following_of(struct keeper *keeper)
 {
     const struct order *order = &keeper->brief.order;
     struct following *following = &keeper->following;
-    if (following->epoch != order->epoch || following->upstream.run_id != order->upstream.run_id ||
-        strcmp(following->upstream.address, order->upstream.address) != 0)
-        *following = (struct following){.upstream = order->upstream, .epoch = order->epoch};
+    bool moved = strcmp(following->upstream.address, order->upstream.address) != 0;
+    if (moved || following->epoch != order->epoch || following->upstream.run_id != order->upstream.run_id)
+        *following = (struct following){
+            .upstream = order->upstream, .epoch = order->epoch, .leaving = moved && following->vetted};
     if (!following->unlinked_since)
         following->unlinked_since = clock_now();
     return following;
@@ -110,26 +119,85 @@ static void retry_link(struct keeper *keeper)
     postmaster_signal_child(&keeper->postmaster, keeper->look.startup, SIGHUP);
 }
 
-static void examine(struct keeper *keeper)
+/* Whether replay has read all that was received. What is left then is part of a record. */
+static bool replay_has_ended(struct keeper *keeper)
 {
-    struct following *following = &keeper->following;
-    bool attached = following->vetted;
+    const struct look *look = &keeper->look;
+    enum replay *replay = &keeper->following.replay;
+    if (look->received <= look->applied || (*replay == REPLAY_SLEPT && look->starved))
+        return true;
+    if (*replay == REPLAY_UNCHECKED) {
+        postmaster_signal_child(&keeper->postmaster, look->startup, SIGHUP);
+        *replay = REPLAY_WOKEN;
+    } else if (process_sleeps(look->startup)) {
+        *replay = REPLAY_SLEPT;
+    }
+    return false;
+}
+
+static bool leads_upstream(const struct keeper *keeper, const char *conninfo)
+{
+    const struct brief *brief = &keeper->brief;
+    return strcmp(options_conninfo(&brief->options, &brief->upstream, PURPOSE_STANDBY).text, conninfo) == 0;
+}
+
+static void examine_own_link(struct keeper *keeper)
+{
+    bool attached = keeper->following.vetted;
     enum verdict verdict = vet(keeper, keeper->look.applied);
     if (verdict == VERDICT_FOLLOW && attached)
         retry_link(keeper);
-    /* What someone else set up stays as it is until there is something better. */
     if (verdict == VERDICT_REWIND || (verdict == VERDICT_REFUSE && attached))
         settle_server(keeper, &NO_SOURCE);
     if (verdict == VERDICT_REWIND)
         rebuild(keeper, rewind_standby);
 }
 
-/* New settings, or a new address for the upstream's name, call for a new connection. */
-static bool source_is_current(const struct keeper *keeper)
+/* What someone else set up stays as it is until there is something better. */
+static void examine_other_link(struct keeper *keeper)
 {
-    const struct brief *brief = &keeper->brief;
-    return strcmp(options_conninfo(&brief->options, &brief->upstream, PURPOSE_STANDBY).text,
-                  keeper->following.source.conninfo.text) == 0;
+    struct following *following = &keeper->following;
+    enum verdict verdict = vet(keeper, keeper->look.applied);
+    following->vetted = false;
+    following->leaving = verdict == VERDICT_FOLLOW || verdict == VERDICT_REWIND;
+    if (following->leaving)
+        following->vet_due = 0;
+}
+
+/* A receiver starts by confirming all that has been replayed, on whichever timeline. So a server may connect
+ * only if nothing that it can still replay lies past the fork. */
+static void examine_unlinked(struct keeper *keeper)
+{
+    struct following *following = &keeper->following;
+    bool ended = replay_has_ended(keeper);
+    if (following->awaits_replay && !ended) {
+        keeper_unblock_replay(keeper);
+        return;
+    }
+    if (!vet_is_due(keeper))
+        return;
+    enum verdict verdict = vet(keeper, ended ? keeper->look.applied : keeper->look.received);
+    following->awaits_replay = !ended && (verdict == VERDICT_REWIND || verdict == VERDICT_REFUSE);
+    if (following->awaits_replay) {
+        following->problem.text[0] = '\0';
+        following->vet_due = 0;
+    } else if (verdict == VERDICT_REWIND) {
+        rebuild(keeper, rewind_standby);
+    }
+}
+
+static void examine(struct keeper *keeper)
+{
+    const struct look *look = &keeper->look;
+    struct following *following = &keeper->following;
+    bool own = following->vetted || leads_upstream(keeper, look->conninfo);
+    if (own || (*look->conninfo && !following->leaving)) {
+        following->replay = REPLAY_UNCHECKED;
+        if (vet_is_due(keeper))
+            (own ? examine_own_link : examine_other_link)(keeper);
+    } else if (cut_link(keeper)) {
+        examine_unlinked(keeper);
+    }
 }
 
 void keeper_follow(struct keeper *keeper)
@@ -137,8 +205,10 @@ void keeper_follow(struct keeper *keeper)
     const struct look *look = &keeper->look;
     struct following *following = following_of(keeper);
     keeper->led = false;
-    bool streaming = following->vetted && look->streaming && source_is_current(keeper);
-    if (!streaming && vet_is_due(keeper))
+    /* New settings, or a new address for the upstream's name, call for a new connection. */
+    bool streaming =
+        following->vetted && look->streaming && leads_upstream(keeper, following->source.conninfo.text);
+    if (!streaming)
         examine(keeper);
     if (keeper->report.state == SERVICE_UP && following->vetted &&
         settle_server(keeper, &following->source) &&
@@ -162,17 +232,21 @@ void keeper_follow(struct keeper *keeper)
     slots_drop(keeper);
 }
 
-/* After a clone or a rewind it opens only once it has streamed enough WAL. Any other standby opens on its own
- * WAL, and should not meet the upstream's timelines before we know that it can follow them. */
+/* After a clone or a rewind it opens only once it has streamed enough WAL. Any other standby tends to open on
+ * its own. One that does not may have diverged for all we know, so it must confirm nothing. */
 void follow_unseen(struct keeper *keeper)
 {
+    const struct brief *brief = &keeper->brief;
     struct following *following = following_of(keeper);
-    bool stuck = keeper->control.state == CONTROL_IN_ARCHIVE_RECOVERY &&
-                 clock_now() - keeper->tenure.since > SLOW_LINK_MS;
-    if (!following->vetted && stuck && vet_is_due(keeper))
-        vet(keeper, 0);
-    if (following->vetted)
-        settle_file(keeper, &following->source, &following->problem);
+    if (!following->vetted && !following->helped && keeper_seems_stuck(keeper) && vet_is_due(keeper)) {
+        following->helped = vet(keeper, 0) == VERDICT_FOLLOW;
+        following->vetted = false;
+    }
+    struct source source = following->source;
+    if (!following->vetted)
+        source.conninfo = options_conninfo(&brief->options, &brief->upstream, PURPOSE_REPLICATION);
+    if (following->vetted || following->helped)
+        settle_file(keeper, &source, &following->problem);
     report_problem(keeper);
 }
 

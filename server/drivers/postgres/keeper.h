@@ -14,7 +14,13 @@ struct tenure {
     bool seen;        /* it has answered a look */
     bool was_primary; /* at the last look */
     bool promoting;
-    bool opening; /* we started it as a primary */
+    bool opening;               /* we started it as a primary */
+    bool crashed;               /* we started it as a standby, on what a primary left without shutting down */
+    instant_ms replaying_since; /* it has been in a standby's recovery, and not open, since then; or 0 */
+    uint32_t claimed_timeline;
+
+    instant_ms quiescing_since;
+    char laggards[TEXT_SIZE]; /* the IDs of the senders that might hold that shutdown up */
 
     instant_ms unsettled_since; /* our settings have not been in force since then; or 0 */
     instant_ms reloaded_at;
@@ -35,11 +41,21 @@ struct source {
     struct slot_name slot;
 };
 
+enum replay {
+    REPLAY_UNCHECKED,
+    REPLAY_WOKEN, /* since the last receiver ended */
+    REPLAY_SLEPT  /* since then */
+};
+
 /* What is known of one upstream, in one epoch. */
 struct following {
     struct service_peer upstream;
     uint64_t epoch;
-    bool vetted; /* `source` is safe to stream from */
+    bool vetted;        /* `source` is safe to stream from */
+    bool leaving;       /* the link that the server had before is to be cut */
+    bool helped;        /* the server is not open yet, and may stream under a name that does not count */
+    bool awaits_replay; /* which will show whether the WAL that was received has diverged */
+    enum replay replay;
     struct source source;
     instant_ms unlinked_since; /* or 0 */
     instant_ms vet_due;
@@ -54,6 +70,7 @@ enum hold {
     HOLD_NONE,
     HOLD_BLANK,
     HOLD_RESTART,
+    HOLD_RECOVER, /* to recover alone, and then restart */
     HOLD_QUIESCED
 };
 
@@ -69,6 +86,8 @@ struct keeper {
     struct tenure tenure;
     bool swept;          /* no process of the last server is left */
     bool address_proved; /* the service's address has led to pgdata's server */
+    bool shuns_archive;  /* until the server that we started has been seen */
+    bool dropped_target; /* we have restarted it to be rid of a recovery target */
     instant_ms start_due;
     struct error start_problem;
 
@@ -100,9 +119,18 @@ void run_start(struct keeper *keeper, const struct source *source);
 void run_release(struct keeper *keeper);
 void run_renew(struct keeper *keeper);
 
+/* alone.c: crash recovery with no connections, which ends in a checkpoint on the server's own timeline. */
+bool recover_alone(struct keeper *keeper, struct error *error);
+/* Notes that the timeline of this primary is this member's to write on. */
+void alone_claim_timeline(struct keeper *keeper);
+/* Whether this is a crashed primary that will never open as a standby without that checkpoint. */
+bool alone_is_needed(const struct keeper *keeper);
+
 /* running.c and stopped.c: one round. */
 void tend_running(struct keeper *keeper);
 void tend_stopped(struct keeper *keeper);
+/* For a standby that takes no connection: whether it has had the time to replay its own WAL and open. */
+bool keeper_seems_stuck(const struct keeper *keeper);
 
 /* settle.c: the settings that we own. `source` is as for run_start(). */
 bool settle_file(struct keeper *keeper, const struct source *source, struct error *error);
@@ -115,6 +143,8 @@ extern const struct source NO_SOURCE;
 /* lead.c */
 void keeper_lead(struct keeper *keeper);
 void keeper_quiesce(struct keeper *keeper);
+/* Ends the senders that keep that shutdown from writing its last record. */
+void keeper_end_laggards(struct keeper *keeper);
 /* For a server that keeper_quiesce() has told to stop. False until it has written its last record. */
 bool report_quiesced(struct keeper *keeper);
 bool keeper_has_lease(const struct keeper *keeper);

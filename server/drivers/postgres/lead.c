@@ -8,6 +8,11 @@
 #include <signal.h>
 #include <unistd.h>
 
+/* A shutdown waits until each subscriber has confirmed all, and each other sender has emptied its buffer. */
+static const char LAGGARDS[] =
+    "SELECT string_agg(pid::text, ' ') FROM pg_stat_replication JOIN pg_stat_activity USING (pid)"
+    " WHERE datid IS NOT NULL OR sent_lsn < (SELECT redo_lsn FROM pg_control_checkpoint())";
+
 bool keeper_has_lease(const struct keeper *keeper)
 {
     return clock_now() < keeper->brief.order.lease_expiry;
@@ -57,6 +62,7 @@ void keeper_lead(struct keeper *keeper)
     } else if (secure(keeper, &error)) {
         keeper_obeyed(keeper, ROLE_PRIMARY);
         slots_keep(keeper);
+        alone_claim_timeline(keeper);
     } else {
         keeper_complain(keeper, "%s", error.text);
     }
@@ -69,13 +75,25 @@ void keeper_quiesce(struct keeper *keeper)
     /* What is flushed now, while clients still write, the shutdown need not flush during the outage. */
     keeper->session.timeout_ms = limits->node_timeout_ms / 2;
     session_run(&keeper->session, "CHECKPOINT", NULL);
+    session_value(&keeper->session, LAGGARDS, 0, keeper->tenure.laggards, sizeof keeper->tenure.laggards);
     keeper->hurry = true;
     if (waiter_overtaken(&keeper->waiter))
         return;
     log_info("shutting PostgreSQL down for a switchover");
     session_close(&keeper->session);
     keeper->hold = HOLD_QUIESCED;
+    keeper->tenure.quiescing_since = clock_now();
     postmaster_signal(&keeper->postmaster, SIGINT);
+}
+
+void keeper_end_laggards(struct keeper *keeper)
+{
+    struct tenure *tenure = &keeper->tenure;
+    if (keeper->control.state != CONTROL_IN_PRODUCTION ||
+        clock_now() - tenure->quiescing_since < keeper->brief.options.limits.node_timeout_ms / 4)
+        return;
+    postmaster_signal_children(&keeper->postmaster, tenure->laggards, SIGTERM);
+    tenure->laggards[0] = '\0';
 }
 
 bool report_quiesced(struct keeper *keeper)

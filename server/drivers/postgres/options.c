@@ -13,6 +13,11 @@
 
 static const char PASSWORD_FILE[] = "postgres.pgpass";
 
+/* Over whatever defaults the server, the database or the role has. A standby refuses serializable ones. */
+static const char SESSION_SETTINGS[] =
+    "--default_transaction_isolation=read\\ committed --default_transaction_read_only=off"
+    " --statement_timeout=0 --lock_timeout=0 --search_path=pg_catalog --jit=off";
+
 static void copy_siblings(struct options *options, const struct settings *settings)
 {
     options->sibling_count = 0;
@@ -92,8 +97,10 @@ struct conninfo options_conninfo(const struct options *options, const struct tar
         add_tls(&conninfo, options);
     /* No member's name has a space. */
     add(&conninfo, "application_name", purpose == PURPOSE_STANDBY ? options->name : "hearsay sidecar");
-    if (purpose == PURPOSE_SQL)
+    if (purpose == PURPOSE_SQL) {
         add(&conninfo, "dbname", options->database);
+        add(&conninfo, "options", SESSION_SETTINGS);
+    }
     if (purpose == PURPOSE_REPLICATION)
         add(&conninfo, "replication", "true");
     /* Without the keepalives, a link that a partition cut would look alive for a minute or more. */

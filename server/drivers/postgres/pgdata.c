@@ -48,6 +48,13 @@ enum contents pgdata_contents(const char *pgdata, struct error *error)
         error_set(error, "pgdata %s belongs to user %u: run hearsayd as that user", pgdata, status.st_uid);
         return CONTENTS_UNUSABLE;
     }
+    if (file_exists(pgdata, "recovery.signal")) {
+        error_set(
+            error,
+            "pgdata %s has a recovery.signal: pause the shard and finish that restore, or remove the file",
+            pgdata);
+        return CONTENTS_UNUSABLE;
+    }
     if (file_exists(pgdata, "global/pg_control") || file_exists(pgdata, ACCEPTED))
         return CONTENTS_DATABASE;
     if (geteuid() == 0) {
@@ -85,6 +92,50 @@ struct lock_file pgdata_lock_file(const char *pgdata)
         lock.stage = STAGE_READY;
     free(text);
     return lock;
+}
+
+static bool unlock_socket(const char *directory, const char *port, long pid, struct error *error)
+{
+    char name[NAME_SIZE];
+    text_format(name, sizeof name, ".s.PGSQL.%s.lock", port);
+    char *text = file_text(directory, name);
+    bool same_holder = text && strtol(text, NULL, 10) == pid;
+    free(text);
+    return !same_holder || file_remove(directory, name, error);
+}
+
+bool pgdata_unlock(const char *pgdata, struct error *error)
+{
+    enum {
+        LINE_PID,
+        LINE_PORT = 3,
+        LINE_SOCKET_DIRECTORY,
+        LINES
+    };
+    char *text = file_text(pgdata, "postmaster.pid");
+    char *rest = text;
+    const char *lines[LINES];
+    for (size_t i = 0; i < LINES; i++)
+        lines[i] = rest ? strsep(&rest, "\n") : "";
+    bool unlocked =
+        (*lines[LINE_SOCKET_DIRECTORY] != '/' || unlock_socket(lines[LINE_SOCKET_DIRECTORY], lines[LINE_PORT],
+                                                               strtol(lines[LINE_PID], NULL, 10), error)) &&
+        file_remove(pgdata, "postmaster.pid", error);
+    free(text);
+    return unlocked;
+}
+
+bool pgdata_awaits_archiver(const char *pgdata)
+{
+    DIR *directory = opendir(path_in(pgdata, "pg_wal/archive_status").text);
+    if (!directory)
+        return false;
+    const char *name = next_name(directory);
+    while (name && !strstr(name, ".ready"))
+        name = next_name(directory);
+    bool found = name != NULL;
+    closedir(directory);
+    return found;
 }
 
 bool pgdata_set_standby(const char *pgdata, bool standby, struct error *error)

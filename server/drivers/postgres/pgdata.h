@@ -51,6 +51,10 @@ enum contents pgdata_contents(const char *pgdata, struct error *error);
 /* Zeroed if it cannot be read. */
 struct control pgdata_control(const char *pgdata);
 struct lock_file pgdata_lock_file(const char *pgdata);
+/* Removes that file, and the lock on the Unix socket that it names. */
+bool pgdata_unlock(const char *pgdata, struct error *error);
+/* Whether some WAL has yet to be archived. */
+bool pgdata_awaits_archiver(const char *pgdata);
 /* Whether the next start is as a standby. */
 bool pgdata_set_standby(const char *pgdata, bool standby, struct error *error);
 

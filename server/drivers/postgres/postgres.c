@@ -63,7 +63,7 @@ static void on_resolved(void *context, const struct resolved *resolved)
     watch->target->resolved = *resolved;
     close_brief(postgres, changed);
     if (!postgres->started && watch == &postgres->local)
-        postgres->started = thread_start(&postgres->keeper, "postgres", keeper_run, &postgres->mailbox);
+        postgres->started = thread_start(&postgres->keeper, "pg-keeper", keeper_run, &postgres->mailbox);
 }
 
 static void look_up(struct name_watch *watch)

@@ -148,9 +148,24 @@ static int spawn(pid_t *pid, const char *const *arguments, const char *log)
     return failure;
 }
 
+/* PostgreSQL takes any process of its user for the holder of a lock. In a container or after a reboot, the
+ * dead postmaster's ID may well have gone to one of our own threads. */
+static bool clear_stale_locks(const struct postmaster *postmaster, const char *pgdata, struct error *error)
+{
+    pid_t pid = pgdata_lock_file(pgdata).pid;
+    struct process_status holder = status_of(pid);
+    bool works_elsewhere = file_exists(proc_directory(pid).text, "cwd") && !belongs(postmaster, pid);
+    bool mistaken = holder.state && (holder.state == 'Z' || !holder.is_postgres || works_elsewhere);
+    return !mistaken || pgdata_unlock(pgdata, error);
+}
+
 bool postmaster_start(struct postmaster *postmaster, const struct options *options, enum start_mode mode,
                       struct error *error)
 {
+    if (!locate(postmaster, options->pgdata))
+        return error_set(error, "cannot read pgdata %s: %m", options->pgdata);
+    if (!clear_stale_locks(postmaster, options->pgdata, error))
+        return false;
     struct path program = options_program(options, "postgres");
     const char *arguments[ARGUMENTS_MAX + 6] = {program.text};
     size_t count = 1;
@@ -174,8 +189,7 @@ bool postmaster_start(struct postmaster *postmaster, const struct options *optio
     free(last);
     if (failure)
         return error_set(error, "cannot run %s: %s; set bin_dir", program.text, strerror(failure));
-    return (locate(postmaster, options->pgdata) && hold(postmaster, pid)) ||
-           error_set(error, "cannot watch PostgreSQL: %m");
+    return hold(postmaster, pid) || error_set(error, "cannot watch PostgreSQL: %m");
 }
 
 void postmaster_release(struct postmaster *postmaster)
@@ -238,6 +252,13 @@ void postmaster_signal_child(const struct postmaster *postmaster, pid_t pid, int
 {
     if (postmaster_has_child(postmaster, pid))
         kill(pid, signal);
+}
+
+void postmaster_signal_children(const struct postmaster *postmaster, const char *pids, int signal)
+{
+    char *next = NULL;
+    for (long pid = strtol(pids, &next, 10); pid > 0; pid = strtol(next, &next, 10))
+        postmaster_signal_child(postmaster, (pid_t)pid, signal);
 }
 
 bool process_sleeps(pid_t pid)

@@ -39,6 +39,8 @@ size_t postmaster_sweep(const struct postmaster *postmaster, int signal);
 bool postmaster_has_child(const struct postmaster *postmaster, pid_t pid);
 /* Does nothing to a process that is not its child. */
 void postmaster_signal_child(const struct postmaster *postmaster, pid_t pid, int signal);
+/* `pids` has spaces between them. */
+void postmaster_signal_children(const struct postmaster *postmaster, const char *pids, int signal);
 bool process_sleeps(pid_t pid);
 /* The last fatal error in SERVER_LOG, or else its last line. */
 void postmaster_last_words(const struct options *options, char *out, size_t size);

@@ -1,16 +1,13 @@
 /* Takes a standby that has diverged back onto its upstream's timeline. */
+#include "drivers/postgres/own_files.h"
 #include "drivers/postgres/tool.h"
 #include "drivers/postgres/upstream.h"
 
-#include "core/base/memory.h"
 #include "hub/clock.h"
 #include "hub/log.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
 
 /* In data_dir, for as long as pgdata is neither the old data nor the new. */
 static const char REWINDING[] = "postgres.rewinding";
@@ -20,52 +17,11 @@ enum {
     REWINDS_MAX = 2
 };
 
-/* pg_rewind reads the timeline from the control file, which learns of a promotion at the next checkpoint. */
+/* pg_rewind reads the timeline from the control file, which learns of a promotion at the next checkpoint.
+ * This fails on a source that is not a primary yet. */
 static const char CHECKPOINT_IS_STALE[] =
     "SELECT lpad(upper(to_hex(timeline_id)), 8, '0') <> left(pg_walfile_name(pg_current_wal_lsn()), 8)"
     " FROM pg_control_checkpoint()";
-
-/* What pg_rewind would replace with the source's, though it belongs to this host. */
-struct own_files {
-    size_t count;
-    struct dirent **names;
-    char **texts;
-};
-
-static int is_own(const struct dirent *entry)
-{
-    return entry->d_type != DT_LNK &&
-           fnmatch("*.@(conf|opts|crt|key|pem|crl)", entry->d_name, FNM_EXTMATCH) == 0;
-}
-
-static struct own_files save(const char *pgdata)
-{
-    struct own_files files = {0};
-    int count = scandir(pgdata, &files.names, is_own, NULL);
-    files.count = count > 0 ? (size_t)count : 0;
-    files.texts = memory_new(files.count + 1, sizeof *files.texts);
-    for (size_t i = 0; i < files.count; i++)
-        files.texts[i] = file_text(pgdata, files.names[i]->d_name);
-    return files;
-}
-
-static bool restore(const struct own_files *files, const char *pgdata, struct error *error)
-{
-    for (size_t i = 0; i < files->count; i++)
-        if (files->texts[i] && !file_write(pgdata, files->names[i]->d_name, files->texts[i], error))
-            return false;
-    return true;
-}
-
-static void discard(struct own_files *files)
-{
-    for (size_t i = 0; i < files->count; i++) {
-        free(files->names[i]);
-        free(files->texts[i]);
-    }
-    free(files->names);
-    free(files->texts);
-}
 
 bool advise_clone(const struct keeper *keeper, struct error *error)
 {
@@ -91,13 +47,13 @@ void rewind_forget(const struct keeper *keeper)
 static bool await_checkpoint(struct keeper *keeper, struct error *error)
 {
     struct session session;
-    if (!upstream_open_primary(keeper, &session, error))
+    if (!upstream_open(keeper, &session, error))
         return false;
     keeper_announce(keeper, "waiting for a checkpoint on %s, to rewind", keeper->brief.order.upstream.name);
     session.timeout_ms = CHECKPOINT_PATIENCE_MS;
     char stale[NAME_SIZE];
     bool done = session_value(&session, CHECKPOINT_IS_STALE, 0, stale, sizeof stale) &&
-                (*stale != 't' || session_run(&session, "SET statement_timeout = 0; CHECKPOINT", NULL));
+                (*stale != 't' || session_run(&session, "CHECKPOINT", NULL));
     session_close(&session);
     return done ||
            error_set(error, "no checkpoint on %s: %s", keeper->brief.order.upstream.name, session.error.text);
@@ -124,21 +80,9 @@ static bool checkpoint_own_timeline(struct keeper *keeper, struct error *error)
 {
     const struct options *options = &keeper->brief.options;
     const struct lineage *lineage = &keeper->lineage;
-    if (pgdata_control(options->pgdata).checkpoint_timeline == lineage->timelines[lineage->count - 1].number)
-        return true;
-    struct postmaster alone = {0};
-    if (!pgdata_set_standby(options->pgdata, false, error) ||
-        !postmaster_start(&alone, options, START_ALONE, error))
-        return false;
-    if (!postmaster_exited(&alone, CHECKPOINT_PATIENCE_MS))
-        postmaster_kill(&alone);
-    postmaster_release(&alone);
-    if (pgdata_control(options->pgdata).state == CONTROL_SHUT_DOWN)
-        return pgdata_set_standby(options->pgdata, true, error);
-    char words[TEXT_SIZE];
-    postmaster_last_words(options, words, sizeof words);
-    error_set(error, "recovery before the rewind failed: %s", words);
-    return advise_clone(keeper, error);
+    return pgdata_control(options->pgdata).checkpoint_timeline ==
+               lineage->timelines[lineage->count - 1].number ||
+           recover_alone(keeper, error) || advise_clone(keeper, error);
 }
 
 static bool run_pg_rewind(struct keeper *keeper, struct error *error)
@@ -154,10 +98,10 @@ static bool run_pg_rewind(struct keeper *keeper, struct error *error)
                           .landmark = "need to copy"}; /* its last words before it first writes */
     if (!file_write(options->data_dir, REWINDING, "", error))
         return false;
-    struct own_files files = save(options->pgdata);
-    bool rewound = tool_run(keeper, &rewind, error) && restore(&files, options->pgdata, error) &&
-                   pgdata_set_standby(options->pgdata, true, error);
-    discard(&files);
+    struct own_files files = own_files_save(options->pgdata);
+    bool rewound = tool_run(keeper, &rewind, error);
+    rewound = own_files_restore(&files, options->pgdata, error) && rewound &&
+              pgdata_set_standby(options->pgdata, true, error);
     if (rewound || !rewind.passed_landmark)
         rewind_forget(keeper);
     return rewound || advise_clone(keeper, error);
@@ -168,7 +112,7 @@ static void flush_source(struct keeper *keeper)
 {
     struct session session;
     struct error only_slower;
-    if (upstream_open_primary(keeper, &session, &only_slower))
+    if (upstream_open(keeper, &session, &only_slower))
         session_run(&session, "SET synchronous_commit = local; SELECT pg_current_xact_id()", NULL);
     session_close(&session);
 }

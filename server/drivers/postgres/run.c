@@ -76,6 +76,14 @@ bool run_find(struct keeper *keeper)
     return true;
 }
 
+static bool left_by_a_crashed_primary(const char *pgdata)
+{
+    uint32_t state = pgdata_control(pgdata).state;
+    return (state == CONTROL_IN_PRODUCTION || state == CONTROL_SHUTTING_DOWN ||
+            state == CONTROL_IN_CRASH_RECOVERY) &&
+           !file_exists(pgdata, "backup_label");
+}
+
 void run_start(struct keeper *keeper, const struct source *source)
 {
     const struct options *options = &keeper->brief.options;
@@ -83,8 +91,14 @@ void run_start(struct keeper *keeper, const struct source *source)
     if (keeper->hold == HOLD_NONE)
         run_renew(keeper);
     keeper->start_due = clock_now() + RESTART_INTERVAL_MS;
-    if (!pgdata_finish_draft(options->pgdata, error) || !settle_file(keeper, source, error) ||
-        !pgdata_set_standby(options->pgdata, source != NULL, error) ||
+    bool failed_before = *error->text;
+    bool crashed = source && left_by_a_crashed_primary(options->pgdata);
+    /* Recovery aims at the newest timeline that it hears of. If the data has diverged from that, a standby
+     * refuses to start, and a crashed primary does not even notice. */
+    keeper->shuns_archive = crashed || failed_before;
+    if (!pgdata_finish_draft(options->pgdata, error) ||
+        (failed_before && !timeline_forget_unreached(options->pgdata, error)) ||
+        !settle_file(keeper, source, error) || !pgdata_set_standby(options->pgdata, source != NULL, error) ||
         !postmaster_start(&keeper->postmaster, options, START_SERVER, error)) {
         keeper->hold = HOLD_NONE;
         return;
@@ -92,6 +106,7 @@ void run_start(struct keeper *keeper, const struct source *source)
     log_info("starting PostgreSQL as a %s", source ? "standby" : "primary");
     begin_tenure(keeper);
     keeper->tenure.opening = !source;
+    keeper->tenure.crashed = crashed;
     keeper->hurry = true;
     remember(keeper);
 }

@@ -1,7 +1,12 @@
 /* A round with a postmaster. */
 #include "drivers/postgres/keeper.h"
 
+#include "hub/clock.h"
 #include "hub/log.h"
+
+enum {
+    OPENING_PATIENCE_MS = 1000
+};
 
 static enum stage stage_of(const struct keeper *keeper)
 {
@@ -62,6 +67,12 @@ static enum contact take_look(struct keeper *keeper, enum stage stage)
     return CONTACT_SILENT;
 }
 
+bool keeper_seems_stuck(const struct keeper *keeper)
+{
+    instant_ms since = keeper->tenure.replaying_since;
+    return since && clock_now() - since > OPENING_PATIENCE_MS;
+}
+
 /* Reporting nothing leaves it to service_timeout. */
 static void tend_unseen(struct keeper *keeper, enum contact contact)
 {
@@ -73,7 +84,14 @@ static void tend_unseen(struct keeper *keeper, enum contact contact)
         keeper->report.state = SERVICE_BUSY;
     else if (!keeper->hurry && !keeper->tenure.seen)
         keeper->report.state = SERVICE_UNREACHABLE;
-    if (role == ROLE_REPLICA && contact == CONTACT_NOT_READY)
+    /* A crashed primary gets to this state only at the end of its own WAL. */
+    if (contact != CONTACT_NOT_READY || keeper->control.state != CONTROL_IN_ARCHIVE_RECOVERY)
+        keeper->tenure.replaying_since = 0;
+    else if (!keeper->tenure.replaying_since)
+        keeper->tenure.replaying_since = clock_now();
+    if (role != ROLE_UNTOUCHED && alone_is_needed(keeper))
+        stop_at_once(keeper, HOLD_RECOVER, "it cannot open as a standby without a checkpoint");
+    else if (role == ROLE_REPLICA && contact == CONTACT_NOT_READY)
         follow_unseen(keeper);
     else if (role == ROLE_DETACHED && !settle_file(keeper, &NO_SOURCE, &error))
         keeper_complain(keeper, "%s", error.text);
@@ -93,7 +111,7 @@ static bool describe(struct keeper *keeper)
     }
     uint64_t offset = look->received > look->applied ? look->received : look->applied;
     if (look->timeline ? !lineage_load(&keeper->lineage, pgdata, look->timeline)
-                       : !lineage_find(&keeper->lineage, pgdata, offset, look->segment_size)) {
+                       : !lineage_find(&keeper->lineage, pgdata, offset, look->passed, look->segment_size)) {
         keeper_complain(keeper, "cannot tell the timeline from the files in %s/pg_wal", pgdata);
         return false;
     }
@@ -103,7 +121,10 @@ static bool describe(struct keeper *keeper)
         report->role = ROLE_PRIMARY;
     else if (*look->conninfo || look->receiver)
         report->role = ROLE_REPLICA;
-    if (!look->rewindable)
+    if (look->paused)
+        keeper_complain(keeper,
+                        "replay is paused: see PostgreSQL's log, or run SELECT pg_wal_replay_resume()");
+    else if (!look->rewindable)
         keeper_complain(keeper, "after a failover this server could not be rewound; turn on wal_log_hints "
                                 "and full_page_writes, and restart it");
     return true;
@@ -123,6 +144,20 @@ static void leave_alone(struct keeper *keeper)
     keeper->led = false;
 }
 
+/* It would confirm commits past the target, and drop them at its promotion. Only a start reads the change. */
+static void drop_target(struct keeper *keeper)
+{
+    struct error error;
+    keeper->report.state = SERVICE_BUSY;
+    keeper_complain(keeper, "this standby has a recovery target: remove it, and restart PostgreSQL");
+    if (!settle_file(keeper, &NO_SOURCE, &error)) {
+        keeper_complain(keeper, "%s", error.text);
+    } else if (!keeper->dropped_target) {
+        keeper->dropped_target = true;
+        stop_at_once(keeper, HOLD_RESTART, "it has a recovery target");
+    }
+}
+
 static void tend_seen(struct keeper *keeper)
 {
     keeper->tenure.seen = true;
@@ -130,6 +165,12 @@ static void tend_seen(struct keeper *keeper)
     keeper->tenure.was_primary = !keeper->look.standby;
     keeper->start_problem.text[0] = '\0';
     enum role role = keeper_role(keeper);
+    keeper->tenure.replaying_since = 0;
+    if (keeper->look.standby && keeper->look.has_target && role != ROLE_UNTOUCHED) {
+        drop_target(keeper);
+        return;
+    }
+    keeper->dropped_target = keeper->dropped_target && keeper->look.has_target;
     if (!describe(keeper))
         return;
     if (role == ROLE_UNTOUCHED)
@@ -151,8 +192,28 @@ static void tend_quiescing(struct keeper *keeper)
 {
     bool finished = report_quiesced(keeper);
     keeper->hurry = !finished;
-    if (finished && keeper_role(keeper) == ROLE_PRIMARY)
+    if (!finished)
+        keeper_end_laggards(keeper);
+    else if (keeper_role(keeper) == ROLE_PRIMARY)
         stop_at_once(keeper, HOLD_QUIESCED, "it is to take writes again");
+}
+
+/* The next primary takes the last segments for archived, so nobody else would fill that gap. */
+static bool is_archiving(const struct keeper *keeper)
+{
+    const struct options *options = &keeper->brief.options;
+    return keeper->hold == HOLD_QUIESCED && keeper->control.state == CONTROL_SHUT_DOWN &&
+           clock_now() - keeper->tenure.quiescing_since < options->limits.service_timeout_ms &&
+           pgdata_awaits_archiver(options->pgdata);
+}
+
+static void tend_archiving(struct keeper *keeper)
+{
+    keeper->report.state = SERVICE_BUSY;
+    keeper_complain(keeper, "PostgreSQL has shut down, and is archiving its last WAL");
+    if (keeper_role(keeper) == ROLE_DETACHED)
+        keeper_obeyed(keeper, ROLE_DETACHED);
+    keeper->hurry = true;
 }
 
 void tend_running(struct keeper *keeper)
@@ -162,6 +223,8 @@ void tend_running(struct keeper *keeper)
     bool must_not_write = role == ROLE_DETACHED || role == ROLE_REPLICA || role == ROLE_DONOR;
     if (role != ROLE_UNTOUCHED && postmaster_moved(&keeper->postmaster, keeper->brief.options.pgdata)) {
         stop_at_once(keeper, HOLD_NONE, "its pgdata was moved away");
+    } else if (must_not_write && is_archiving(keeper)) {
+        tend_archiving(keeper);
     } else if (must_not_write && may_take_writes(keeper, stage)) {
         stop_at_once(keeper, HOLD_RESTART, "it must take no more writes");
     } else if (keeper->hold == HOLD_QUIESCED) {

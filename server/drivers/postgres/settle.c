@@ -6,13 +6,15 @@
 
 #include <inttypes.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 /* A standby's guard. It confirms nothing if someone promotes it by hand, and its checkpointer already
  * makes commits wait when we do. */
 #define NO_STANDBY "\"no standby\""
+
+/* The archive may hold a timeline that a server must not follow, and would move a final position. */
+static const char NO_ARCHIVE[] = "restore_command = 'false # Hearsay has detached this server'";
 
 enum {
     NAMES_SIZE = SHARD_MEMBERS_MAX * (2 * NAME_SIZE + 4) + NAME_SIZE,
@@ -80,6 +82,8 @@ bool settle_file(struct keeper *keeper, const struct source *source, struct erro
 {
     const struct look *look = &keeper->look;
     struct wanted wanted = wanted_for(keeper, source);
+    /* Only where there is one, or our lines would also undo the target of someone who restores a backup. */
+    const char *no_target = look->has_target ? "" : NULL;
     const struct parameter parameters[] = {
         {"synchronous_standby_names", wanted.standby_names},
         {"primary_conninfo", wanted.source->conninfo.text},
@@ -87,13 +91,20 @@ bool settle_file(struct keeper *keeper, const struct source *source, struct erro
         {"hearsay.run", wanted.run_mark},
         {"hot_standby", "on"},
         {"recovery_target_timeline", "latest"},
+        {"recovery_target", no_target},
+        {"recovery_target_lsn", no_target},
+        {"recovery_target_name", no_target},
+        {"recovery_target_time", no_target},
+        {"recovery_target_xid", no_target},
         {"synchronous_commit", look->commits_skip_standbys ? "on" : NULL},
         /* For what no slot holds: the WAL that pg_rewind reads, and that siblings need after a promotion. */
         {"wal_keep_size", look->keeps_no_wal ? "256MB" : NULL},
         {"max_slot_wal_keep_size", look->slots_unbounded ? slot_bound(keeper) : NULL},
     };
+    bool detached = source && !*source->conninfo.text;
+    struct cover cover = {NO_ARCHIVE, detached && (look->row ? look->reads_archive : keeper->shuns_archive)};
     bool changed = false;
-    if (!conf_set(keeper->brief.options.pgdata, parameters, COUNT_OF(parameters), &changed, error))
+    if (!conf_set(keeper->brief.options.pgdata, parameters, COUNT_OF(parameters), &cover, &changed, error))
         return false;
     if (changed && keeper->postmaster.pid)
         reload(keeper);
@@ -124,7 +135,7 @@ static void await_reload(struct keeper *keeper, const char *parameter)
         reload(keeper);
     if (now - tenure->unsettled_since > RELOAD_PATIENCE_MS)
         keeper_complain(keeper,
-                        "PostgreSQL does not take our %s: its command line or a role's setting overrides it, "
+                        "PostgreSQL does not take our %s: its command line overrides it, "
                         "or a configuration file has an error (see its log)",
                         parameter);
 }
@@ -132,9 +143,7 @@ static void await_reload(struct keeper *keeper, const char *parameter)
 /* That our own backend has reloaded does not show that the postmaster has yet signalled the rest. */
 static void relay(struct keeper *keeper)
 {
-    char *next = NULL;
-    for (long pid = strtol(keeper->look.helpers, &next, 10); pid > 0; pid = strtol(next, &next, 10))
-        postmaster_signal_child(&keeper->postmaster, (pid_t)pid, SIGHUP);
+    postmaster_signal_children(&keeper->postmaster, keeper->look.helpers, SIGHUP);
     keeper->tenure.relayed = true;
     keeper->tenure.checkpointer_slept = false;
 }

@@ -2,6 +2,7 @@
 #include "drivers/postgres/keeper.h"
 
 #include "hub/clock.h"
+#include "hub/log.h"
 
 #include <signal.h>
 
@@ -73,6 +74,15 @@ static void tend_database(struct keeper *keeper)
     if (resumable && report_quiesced(keeper)) {
         if (role == ROLE_PRIMARY && keeper_has_lease(keeper))
             run_start(keeper, NULL);
+        return;
+    }
+    if (keeper->hold == HOLD_RECOVER && role != ROLE_UNTOUCHED) {
+        struct error error;
+        keeper_announce(keeper, "PostgreSQL is recovering from its crash");
+        if (!recover_alone(keeper, &error))
+            log_warning("%s", error.text);
+        keeper->hold = HOLD_RESTART;
+        keeper->hurry = true;
         return;
     }
     if (keeper->hold == HOLD_RESTART && role == ROLE_REPLICA) {

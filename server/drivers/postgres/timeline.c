@@ -4,6 +4,7 @@
 #include "drivers/postgres/files.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,13 @@ uint64_t lsn_parse(const char *text)
     char *end = NULL;
     uint64_t high = strtoull(text, &end, 16);
     return *end == '/' ? high << 32 | strtoull(end + 1, NULL, 16) : 0;
+}
+
+struct waypoint waypoint_parse(const char *text)
+{
+    char *rest = NULL;
+    uint32_t timeline = (uint32_t)strtoul(text, &rest, 10);
+    return (struct waypoint){timeline, lsn_parse(rest)};
 }
 
 static struct timeline *newest(const struct lineage *lineage)
@@ -75,13 +83,15 @@ bool lineage_load(struct lineage *lineage, const char *pgdata, uint32_t number)
     return valid;
 }
 
-/* The highest timeline below `limit` that has the segment, or 0. */
-static uint32_t highest_with_segment(DIR *wal, const char *segment, uint32_t limit)
+/* The highest timeline below `limit` with a file whose name goes on as `pattern`, or 0. */
+static uint32_t highest_with(const char *pgdata, const char *pattern, uint32_t limit)
 {
+    DIR *wal = opendir(path_in(pgdata, "pg_wal").text);
+    if (!wal)
+        return 0;
     uint32_t highest = 0;
-    rewinddir(wal);
     for (const struct dirent *entry = readdir(wal); entry; entry = readdir(wal)) {
-        if (strlen(entry->d_name) <= NUMBER_DIGITS || strcmp(entry->d_name + NUMBER_DIGITS, segment) != 0)
+        if (strlen(entry->d_name) <= NUMBER_DIGITS || fnmatch(pattern, entry->d_name + NUMBER_DIGITS, 0) != 0)
             continue;
         char digits[NUMBER_DIGITS + 1];
         text_copy(digits, sizeof digits, entry->d_name);
@@ -89,23 +99,47 @@ static uint32_t highest_with_segment(DIR *wal, const char *segment, uint32_t lim
         if (number > highest && number < limit)
             highest = number;
     }
+    closedir(wal);
     return highest;
 }
 
-/* A history file proves nothing: a standby fetches it even for a timeline that it cannot follow. */
-bool lineage_find(struct lineage *lineage, const char *pgdata, uint64_t offset, uint64_t segment_size)
+uint32_t timeline_newest(const char *pgdata)
 {
-    DIR *wal = segment_size ? opendir(path_in(pgdata, "pg_wal").text) : NULL;
-    if (!wal)
+    return highest_with(pgdata, "????????????????", UINT32_MAX);
+}
+
+bool timeline_forget_unreached(const char *pgdata, struct error *error)
+{
+    uint32_t reached = timeline_newest(pgdata);
+    for (uint32_t number = UINT32_MAX;
+         reached && (number = highest_with(pgdata, ".history", number)) > reached;)
+        if (!file_remove(path_in(pgdata, "pg_wal").text, history_name(number).text, error))
+            return false;
+    return true;
+}
+
+static bool leads_to(const struct lineage *lineage, uint64_t offset, struct waypoint passed)
+{
+    for (size_t i = 0; i + 1 < lineage->count; i++)
+        if (lineage->timelines[i].number == passed.timeline &&
+            lineage->timelines[i + 1].begin < passed.offset)
+            return false;
+    return newest(lineage)->begin < offset;
+}
+
+/* A standby fetches history files even for a timeline that it cannot follow, and from an archive WAL too. */
+bool lineage_find(struct lineage *lineage, const char *pgdata, uint64_t offset, struct waypoint passed,
+                  uint64_t segment_size)
+{
+    if (!segment_size)
         return false;
     uint64_t last = offset - 1;
     char segment[NAME_SIZE];
     text_format(segment, sizeof segment, "%08" PRIX64 "%08" PRIX64, last >> 32,
                 (last & UINT32_MAX) / segment_size);
-    uint32_t number = highest_with_segment(wal, segment, UINT32_MAX);
-    while (number && !(lineage_load(lineage, pgdata, number) && newest(lineage)->begin < offset))
-        number = highest_with_segment(wal, segment, number);
-    closedir(wal);
+    uint32_t number = highest_with(pgdata, segment, UINT32_MAX);
+    while (number && !(lineage_load(lineage, pgdata, number) && leads_to(lineage, offset, passed)))
+        number = highest_with(pgdata, segment, number);
     return number != 0;
 }
 

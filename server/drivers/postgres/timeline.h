@@ -18,6 +18,11 @@ struct lineage {
     struct timeline *timelines;
 };
 
+struct waypoint {
+    uint32_t timeline; /* 0: none */
+    uint64_t offset;
+};
+
 enum kinship {
     KINSHIP_BEHIND,   /* all that we hold is theirs too */
     KINSHIP_AHEAD,    /* further along their own timeline than they are */
@@ -28,11 +33,15 @@ enum kinship {
 /* "16/B374D848"; 0 if it is not one. */
 uint64_t lsn_parse(const char *text);
 
+/* "2 16/B374D848" */
+struct waypoint waypoint_parse(const char *text);
+
 /* Both replace `lineage`, which must be zeroed or valid. `text` is the history file of `number`. */
 bool lineage_parse(struct lineage *lineage, uint32_t number, const char *text);
 bool lineage_load(struct lineage *lineage, const char *pgdata, uint32_t number);
-/* Loads the timeline on which the WAL in pgdata reaches `offset`. */
-bool lineage_find(struct lineage *lineage, const char *pgdata, uint64_t offset, uint64_t segment_size);
+/* Loads the timeline on which the WAL in pgdata reaches `offset`, by way of `passed`. */
+bool lineage_find(struct lineage *lineage, const char *pgdata, uint64_t offset, struct waypoint passed,
+                  uint64_t segment_size);
 void lineage_fini(struct lineage *lineage);
 
 struct position lineage_position(const struct lineage *lineage, uint64_t family, uint64_t offset);
@@ -40,3 +49,7 @@ enum kinship lineage_compare(const struct lineage *ours, uint64_t our_offset, co
                              uint64_t their_offset);
 /* Adds the epoch to the history file as a comment, which standbys and later timelines copy. */
 bool timeline_sign(const char *pgdata, uint32_t number, uint64_t epoch, struct error *error);
+/* The highest timeline of which pgdata has any WAL, or 0. */
+uint32_t timeline_newest(const char *pgdata);
+/* Removes the history files of the timelines after that one. */
+bool timeline_forget_unreached(const char *pgdata, struct error *error);

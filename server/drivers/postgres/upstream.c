@@ -6,7 +6,7 @@
 
 static const char DUPLICATE_OBJECT[] = "42710";
 
-static const char PROVE_RUN[] = "SELECT CASE WHEN NOT pg_is_in_recovery() AND split_part(mark, '@', 2) ="
+static const char PROVE_RUN[] = "SELECT CASE WHEN split_part(mark, '@', 2) ="
                                 " extract(epoch FROM pg_postmaster_start_time())::text THEN mark END"
                                 " FROM current_setting('hearsay.run', true) AS mark";
 
@@ -122,7 +122,7 @@ enum verdict upstream_vet(struct keeper *keeper, uint64_t offset, struct error *
     return verdict;
 }
 
-bool upstream_open_primary(struct keeper *keeper, struct session *session, struct error *error)
+bool upstream_open(struct keeper *keeper, struct session *session, struct error *error)
 {
     char mark[NAME_SIZE];
     if (open_session(keeper, session, PURPOSE_SQL) &&

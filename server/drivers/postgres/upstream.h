@@ -14,8 +14,7 @@ enum verdict {
  * `offset` is how far we have replayed keeper->lineage, or 0 if that is unknown. Unless the verdict is
  * VERDICT_UNKNOWN or VERDICT_REFUSE, our slot exists and following.source is set. */
 enum verdict upstream_vet(struct keeper *keeper, uint64_t offset, struct error *error);
-/* An SQL session on it, once it has proved to be that very run, and a primary. For steps that replace data.
- */
-bool upstream_open_primary(struct keeper *keeper, struct session *session, struct error *error);
+/* An SQL session on it, once it has proved to be that very run. For steps that replace data. */
+bool upstream_open(struct keeper *keeper, struct session *session, struct error *error);
 /* Ends the sender that still holds our slot for a connection that died unnoticed. */
 void upstream_free_slot(struct keeper *keeper);
