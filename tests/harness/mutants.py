@@ -68,7 +68,7 @@ MUTANTS = [
     Mutant(
         "a vote is not stored",
         ("durable.c", "state.voted_epoch = group->box.voted_epoch;", ""),
-        seed=126,
+        seed=139,
     ),
     Mutant(
         "a voter votes twice in one epoch",
@@ -90,7 +90,7 @@ MUTANTS = [
     Mutant(
         "a restarted member forgets its promise",
         ("rules.c", "promise_assume_longest(group);", ""),
-        seed=114,
+        seed=129,
     ),
     Mutant(
         "a member promises after voting or reporting for a higher epoch",
@@ -114,7 +114,7 @@ MUTANTS = [
             "correct(group, from->id, message);",
             "if (message->epoch < group->record.stamp.epoch) correct(group, from->id, message);",
         ),
-        seed=2368,
+        seed=2594,
     ),
     Mutant(
         "the lease allows for no clock drift",
@@ -141,7 +141,7 @@ MUTANTS = [
     Mutant(
         "a record commits on a minority",
         ("lease.c", "group_durable(group) && count >= id_set_majority(voters)", "group_durable(group)"),
-        seed=284,
+        seed=408,
     ),
     Mutant(
         "a primary that has lost its lease does not fence",
@@ -167,12 +167,12 @@ MUTANTS = [
     Mutant(
         "a restarted primary that has named an heir goes on",
         ("term.c", "!entitled(group) || record->heir != NOBODY", "!entitled(group)"),
-        seed=114,
+        seed=594,
     ),
     Mutant(
         "a restarted primary that has named an heir resigns at once",
         ("term.c", "!group_reached(group, group->orders.earlier_lease_expiry)", "false"),
-        seed=3,
+        seed=77,
     ),
     Mutant(
         "the heir's epoch is not reserved",
@@ -183,7 +183,7 @@ MUTANTS = [
     Mutant(
         "an heir takes a whole new lease",
         ("heir.c", "group->resignation.heir_lease_expiry.at", "group_now(group) + record.lease_ms"),
-        seed=412,
+        seed=664,
     ),
     Mutant(
         "the record is stronger than the guard",
@@ -192,6 +192,7 @@ MUTANTS = [
             "larger(larger(group->committed.acks, record->acks), larger(next->acks, intent->floor))",
             "next->acks / 2",
         ),
+        seed=2,
     ),
     Mutant(
         "the guard is weakened before the record is committed",
@@ -205,7 +206,7 @@ MUTANTS = [
             "return count >= wanted->acks;",
             "return record_caught_up_count(wanted) >= wanted->acks;",
         ),
-        seed=240,
+        seed=415,
     ),
     Mutant(
         "a position is reported before the replica is detached",
@@ -219,7 +220,7 @@ MUTANTS = [
     Mutant(
         "a stale position report is used",
         ("ledger.c", "group->peers[i].report = (struct report){0};", ""),
-        seed=46,
+        seed=348,
     ),
     Mutant(
         "a replica follows again after it has reported",
@@ -238,12 +239,12 @@ MUTANTS = [
             "covered + record->acks > record->replica_count",
             "covered + record->acks >= record->replica_count",
         ),
-        seed=30,
+        seed=38,
     ),
     Mutant(
         "a restarted replica counts as heard",
         ("evidence.c", "if (status->run_id != replica->run_id) return OBSTACLE_RESTARTED;", ""),
-        seed=253,
+        seed=280,
     ),
     Mutant(
         "a restarted primary need not prove its position",
@@ -268,6 +269,6 @@ MUTANTS = [
             "if (!group->missing[0] && !id_set_equal(&next->voters, &group->wanted_voters)) { "
             "next->voters = group->wanted_voters; return true; }",
         ),
-        seed=2211,
+        seed=6082,
     ),
 ]

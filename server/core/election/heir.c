@@ -8,6 +8,11 @@
 
 #include <inttypes.h>
 
+enum {
+    /* A service that is promoted this quickly is told of in the first renewal, and is not slowed by it. */
+    HEAD_START_MS = 3
+};
+
 /* A later run of this sidecar has another clock, and cannot know what the last one did with the lease. */
 static bool handed_to_us(const struct group *group)
 {
@@ -60,6 +65,8 @@ void heir_advance(struct group *group)
     ledger_accept(group, &record);
     ledger_epoch_in_force(group, epoch);
     group->term.inherited_epoch = epoch;
+    if (group->shard)
+        group->term.next_renewal = group_now(group) + HEAD_START_MS;
     lease_take(group, group->resignation.heir_lease_expiry.at);
     group_journal(group, JOURNAL_ELECTED, group_self(group), "%s takes over epoch %" PRIu64 " of %s from %s",
                   group_member_name(group, group_self(group)), epoch, group->name,

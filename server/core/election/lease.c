@@ -181,7 +181,8 @@ static void describe_replicas(const struct group *group, renewal_message *renewa
     }
 }
 
-static void renew(struct group *group)
+/* To every peer, unless `only` names one. */
+static void renew(struct group *group, member_id only)
 {
     struct term *term = &group->term;
     duration_ms lease_ms = group->record.lease_ms;
@@ -196,7 +197,6 @@ static void renew(struct group *group)
     renewal.epoch_in_force = group->epoch_in_force;
     renewal.serving = term->serving;
     renewal.switching_over = term->switchover.quiescing;
-    renewal.hurry = switchover_awaits_position(group) || in_sync_awaits_barrier(group);
     renewal.guard_known = term->guard_known;
     describe_replicas(group, &renewal);
 
@@ -204,12 +204,27 @@ static void renew(struct group *group)
     bare.body_case = HEARSAY__BUS__V1__ELECTION__BODY_RENEWAL;
     bare.renewal = &renewal;
     election_message full = bare;
-    for (size_t i = 0; i < group->peer_count; i++) {
-        bool lacks_record = !stamp_equal(group->peers[i].holds, group->record.stamp);
+    for (const struct peer *peer = group->peers; peer < group->peers + group->peer_count; peer++) {
+        if (only != NOBODY && peer->id != only)
+            continue;
+        bool lacks_record = !stamp_equal(peer->holds, group->record.stamp);
         if (lacks_record && !full.record)
             outbox_enclose_record(group, &full);
-        outbox_send(group, group->peers[i].id, lacks_record ? &full : &bare);
+        renewal.hurry = switchover_awaits_position(group, peer->id) || in_sync_awaits_barrier(group);
+        outbox_send(group, peer->id, lacks_record ? &full : &bare);
     }
+}
+
+static bool promise_first(struct group *group)
+{
+    promise_make(group, group->record.lease_ms);
+    return group_may_show_record(group);
+}
+
+void lease_prompt(struct group *group, member_id id)
+{
+    if (promise_first(group))
+        renew(group, id);
 }
 
 void lease_advance(struct group *group)
@@ -217,12 +232,9 @@ void lease_advance(struct group *group)
     struct term *term = &group->term;
     /* After a restart, the first renewal waits to say truly whether the service serves. */
     bool unobserved = group->service.state == SERVICE_UNKNOWN && group_now(group) < term->grace_until;
-    if (!term->active || unobserved || !group_reached(group, term->next_renewal))
+    if (!term->active || unobserved || !group_reached(group, term->next_renewal) || !promise_first(group))
         return;
-    promise_make(group, group->record.lease_ms);
-    if (!group_may_show_record(group))
-        return;
-    renew(group);
+    renew(group, NOBODY);
     term->next_renewal = group_now(group) + group_interval(group);
     /* Its own promise may be all that it needs. */
     group_wake(group, group->record.voters.count == 1 || group->record.members.count == 1

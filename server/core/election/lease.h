@@ -8,6 +8,8 @@ void lease_receive_acknowledgement(struct group *group, struct peer *from, const
 void lease_count_promises(struct group *group);
 /* Sends the renewal, when one is due. */
 void lease_advance(struct group *group);
+/* Sends one now, to that member alone. */
+void lease_prompt(struct group *group, member_id id);
 
 /* The end of the lease as the heir must count it, on its own clock. */
 struct foreign_instant lease_expiry_for(const struct group *group, const struct peer *heir);

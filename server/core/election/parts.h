@@ -174,8 +174,8 @@ struct tightening {
 struct switchover {
     uint64_t call_id; /* 0: none is under way */
     member_id target;
+    instant_ms calm_at; /* when to stop writes, once the heir is named */
     bool quiescing;
-    bool quiesced; /* the service has stopped writes, so its position is final */
     instant_ms deadline;
 };
 

@@ -83,6 +83,8 @@ void promise_receive_renewal(struct group *group, const struct sender *from, con
         following->echo_lease_expiry = renewal->lease_expiry;
     }
     following->serving_until = renewal->serving ? group_now(group) + renewal->lease_ms : 0;
+    if (renewal->switching_over && !following->switching_over)
+        group->phase_began_at = group_now(group);
     following->switching_over = renewal->switching_over;
     following->hurry = renewal->hurry;
     read_replicas(group, renewal);

@@ -7,6 +7,11 @@
 #include "core/election/position.h"
 #include "core/election/term.h"
 
+enum {
+    /* A commit sets off rumours and disk writes. Stopping writes amid them would lengthen the outage. */
+    CALM_MS = 3
+};
+
 static uint32_t priority_of(const struct group *group, member_id id)
 {
     const struct member *member = membership_find(group->context->membership, id);
@@ -129,6 +134,8 @@ static void stop_writes(struct group *group)
         group_now(group) + (group->shard ? group->shard->service_timeout_ms : group->record.lease_ms);
     switchover->quiescing = true;
     switchover->deadline = sooner(switchover->deadline, limit);
+    group->phase_began_at = group_now(group);
+    lease_prompt(group, switchover->target);
     group_wake(group, group_now(group));
 }
 
@@ -149,12 +156,17 @@ static bool heir_named(const struct group *group, const struct peer *target)
 /* Every fsync is done here, while writes go on. */
 static void prepare(struct group *group, const struct peer *target)
 {
+    struct switchover *switchover = &group->term.switchover;
     if (!ready(group, target) || !term_may_propose(group))
         return;
-    if (heir_named(group, target))
-        stop_writes(group);
-    else
+    if (!heir_named(group, target)) {
         name_heir(group, target->id);
+        return;
+    }
+    if (!switchover->calm_at)
+        switchover->calm_at = group_now(group) + CALM_MS;
+    if (group_reached(group, switchover->calm_at))
+        stop_writes(group);
 }
 
 static void hand_over(struct group *group, const struct peer *target)
@@ -167,27 +179,26 @@ static void hand_over(struct group *group, const struct peer *target)
                                           .final_position = group->service.position});
 }
 
-static void drain(struct group *group, const struct peer *target)
+static bool has_every_write(const struct group *group, const struct peer *target)
 {
-    struct switchover *switchover = &group->term.switchover;
-    if (!heir_named(group, target)) {
-        abandon(group, "the primary had to stand again");
-    } else if (!orders_obeyed(group, ROLE_QUIESCED)) {
-        return;
-    } else if (group_is_config(group) ||
-               (target->service.state == SERVICE_UP &&
-                position_covers(&target->service.position, &group->service.position))) {
-        hand_over(group, target);
-    } else if (!switchover->quiesced) {
-        switchover->quiesced = true;
-        term_renew_now(group);
-    }
+    return orders_obeyed(group, ROLE_QUIESCED) &&
+           (group_is_config(group) || (target->service.state == SERVICE_UP &&
+                                       position_covers(&target->service.position, &group->service.position)));
 }
 
-bool switchover_awaits_position(const struct group *group)
+static void drain(struct group *group, const struct peer *target)
+{
+    if (!heir_named(group, target))
+        abandon(group, "the primary had to stand again");
+    else if (has_every_write(group, target))
+        hand_over(group, target);
+}
+
+bool switchover_awaits_position(const struct group *group, member_id id)
 {
     const struct switchover *switchover = &group->term.switchover;
-    return switchover->call_id && (switchover->quiesced || group->record.heir != switchover->target);
+    /* A driver looks at once only when its hurry begins, so there is a break in it before writes stop. */
+    return id == switchover->target && (switchover->quiescing || group->record.heir != id);
 }
 
 void switchover_advance(struct group *group)

@@ -52,12 +52,12 @@ def crash(bench):
 def switchover(bench):
     """A planned change of primary."""
     title = "Outage of a Redis switchover"
-    rows = [compare(bench, title, faults.switchover, contenders(bench), 10, [*MAIN, RedisCluster.title])]
+    rows = [compare(bench, title, faults.switchover, contenders(bench), 20, [*MAIN, RedisCluster.title])]
     if bench.full:
         # No outage can look shorter than the gap between two writes.
         title += ", writing every 0.5 ms"
         rows.append(
-            compare(bench, title, faults.switchover, contenders(bench, *MAIN), 10, MAIN, interval=0.0005)
+            compare(bench, title, faults.switchover, contenders(bench, *MAIN), 20, MAIN, interval=0.0005)
         )
     for row in rows:
         row.target(times_better=2, than=VALKEY_CLUSTER)
