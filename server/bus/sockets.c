@@ -6,6 +6,7 @@
 #include <nng/protocol/pair1/pair.h>
 #include <nng/protocol/survey0/respond.h>
 #include <nng/protocol/survey0/survey.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +23,10 @@ enum {
 
 static const char scheme[] = "tcp://";
 
-void sockets_limit_threads(void)
+/* nng's threads inherit a policy under which one that wakes lets its waker finish. Otherwise each takes the
+ * processor only to wait for its waker's lock, and at every dial the poller spins on the unconnected socket,
+ * for a whole time slice, ahead of the thread that would connect it. */
+void sockets_start_threads(void)
 {
 #if NNG_MAJOR_VERSION > 1 || NNG_MINOR_VERSION >= 8
     nng_init_set_parameter(NNG_INIT_NUM_TASK_THREADS, 2);
@@ -30,6 +34,16 @@ void sockets_limit_threads(void)
     nng_init_set_parameter(NNG_INIT_NUM_POLLER_THREADS, 1);
     nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
 #endif
+    const struct sched_param no_priority = {0};
+    bool batch =
+        sched_getscheduler(0) == SCHED_OTHER && sched_setscheduler(0, SCHED_BATCH, &no_priority) == 0;
+    /* They start with the first socket. */
+    nng_socket first;
+    if (nng_pair1_open(&first) != 0)
+        abort();
+    nng_close(first);
+    if (batch)
+        sched_setscheduler(0, SCHED_OTHER, &no_priority);
 }
 
 static void format_url(char url[URL_SIZE], enum dial_kind kind, const struct endpoint *bus)

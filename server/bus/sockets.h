@@ -6,7 +6,7 @@
 #include <nng/nng.h>
 
 /* Before any other use of nng. */
-void sockets_limit_threads(void);
+void sockets_start_threads(void);
 
 /* `watch` hears of each pipe that is added or removed. */
 bool sockets_listen(nng_socket *socket, enum dial_kind kind, const struct endpoint *bus, nng_pipe_cb watch,

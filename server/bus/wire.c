@@ -191,7 +191,7 @@ struct wire *wire_new(struct event_base *loop, const char *address, const struct
         *error = resolved.error;
         return NULL;
     }
-    sockets_limit_threads();
+    sockets_start_threads();
     struct wire *wire = memory_new(1, sizeof *wire);
     wire->handler = *handler;
     wire->mailbox = mailbox_new(loop, take_note, wire);

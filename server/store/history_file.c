@@ -1,6 +1,7 @@
 #include "store/history_file.h"
 
 #include "core/base/memory.h"
+#include "hub/clock.h"
 #include "hub/history.h"
 #include "hub/log.h"
 #include "hub/task.h"
@@ -14,7 +15,9 @@
 enum {
     FORMAT_VERSION = 1,
     /* Longer than a failover, which so has the disk and the processors to itself. */
-    DELAY_MS = 50,
+    WARNING_DELAY_MS = 50,
+    /* Routine events come in crowds, and to every member. */
+    ROUTINE_DELAY_MS = 1000,
 };
 
 static const char file_name[] = "history.db";
@@ -34,6 +37,7 @@ struct history_file {
     struct letter *queued;
     atomic_int unwritten;
     struct task *hand_over;
+    instant_ms hand_over_at;
 };
 
 static void close_database(struct history_file *file)
@@ -153,8 +157,12 @@ void history_file_add(struct history_file *file, const struct history_entry *ent
     struct job *job = memory_new(1, sizeof *job);
     job->entry = history_entry_copy(entry);
     DL_APPEND(file->queued, &job->letter);
-    if (!task_is_set(file->hand_over))
-        task_after(file->hand_over, DELAY_MS);
+    instant_ms due =
+        clock_now() + (journal_kind_warns(entry->entry.kind) ? WARNING_DELAY_MS : ROUTINE_DELAY_MS);
+    if (!task_is_set(file->hand_over) || due < file->hand_over_at) {
+        file->hand_over_at = due;
+        task_at(file->hand_over, due);
+    }
 }
 
 static bool read_rows(struct history_file *file, void (*visit)(void *context, const struct history_entry *),

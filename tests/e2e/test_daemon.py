@@ -74,6 +74,17 @@ def test_a_damaged_state_is_refused_and_kept(lone, size):
     assert state.read_bytes() == before
 
 
+def test_only_the_threads_of_nng_are_scheduled_as_batch_work(lone):
+    lone.start()
+    assert not problems(lone)
+    threads = Path(f"/proc/{lone.process.pid}/task").iterdir()
+    policies = {
+        (each / "comm").read_text().strip(): os.sched_getscheduler(int(each.name)) for each in threads
+    }
+    assert policies["hearsayd"] == policies["store"] == os.SCHED_OTHER
+    assert {policy for name, policy in policies.items() if name.startswith("nng:")} == {os.SCHED_BATCH}
+
+
 def test_identity_and_history_outlast_a_restart(lone):
     lone.cluster.start()
     before, events = lone.members()["a"], list(lone.rpc.ListEvents().events)

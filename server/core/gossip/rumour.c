@@ -4,13 +4,14 @@
 
 enum {
     GAP_MS = 2,
-    CROWDED_GAP_MAX_MS = 100,
-    BURST_FLUSHES = 4,
+    FLOOD_GAP_MAX_MS = 200,
+    /* So many pieces of news go on at once: enough for one failover. */
+    BURST_NEWS = 4,
 };
 
-static duration_ms crowded_gap(const struct membership *membership)
+static duration_ms flood_gap(const struct membership *membership)
 {
-    return sooner((duration_ms)membership->census.listed_count / 2, CROWDED_GAP_MAX_MS);
+    return sooner((duration_ms)membership->census.listed_count, FLOOD_GAP_MAX_MS);
 }
 
 /* Members tend to start in crowds, so news of a start waits a little to share a frame with the next. So does
@@ -19,9 +20,9 @@ static instant_ms due_at(const struct membership *membership, const struct entry
 {
     const struct rumours *rumours = &membership->rumours;
     bool arrival = since == 0 && entry->listed && entry->values[KEY_NOTICES + NOTICE_SHARD].size == 0;
-    instant_ms due = rumours->flushed_at + GAP_MS + (arrival ? crowded_gap(membership) : 0);
-    instant_ms calm = rumours->busy_until - BURST_FLUSHES * crowded_gap(membership);
-    return entry != membership->self && calm > due ? calm : due;
+    instant_ms due = rumours->flushed_at + GAP_MS + (arrival ? flood_gap(membership) / 2 : 0);
+    instant_ms calm = rumours->busy_until - BURST_NEWS * flood_gap(membership);
+    return entry == membership->self ? due : later(due, calm);
 }
 
 void rumour_start(struct membership *membership, struct entry *entry, uint64_t since, member_id source)
@@ -92,13 +93,12 @@ instant_ms rumour_tick(struct membership *membership)
         return rumours->flush_at;
     for (size_t next = 0; next < rumours->count;)
         next = spread_from(membership, next);
+    instant_ms now = rumours->flushed_at = membership->step->now;
+    /* Each piece uses up one gap of the allowance, which is never overdrawn by more than one. */
+    duration_ms gap_ms = flood_gap(membership);
+    rumours->busy_until = sooner(later(rumours->busy_until, now) + (duration_ms)rumours->count * gap_ms,
+                                 now + (BURST_NEWS + 1) * gap_ms);
     rumours->count = 0;
-    rumours->flushed_at = membership->step->now;
-    /* Each flush uses up one crowded gap, of an allowance that lets a short burst through at once. */
-    instant_ms busy_from =
-        rumours->busy_until > rumours->flushed_at ? rumours->busy_until : rumours->flushed_at;
-    rumours->busy_until = sooner(busy_from, rumours->flushed_at + BURST_FLUSHES * crowded_gap(membership)) +
-                          crowded_gap(membership);
     rumours->flush_at = NEVER;
     return NEVER;
 }

@@ -26,6 +26,26 @@ START_TEST(a_rumour_reaches_all_at_once_and_dies_out)
 }
 END_TEST
 
+START_TEST(a_flood_of_news_shares_its_messages)
+{
+    struct crowd *crowd = formed(60, _i);
+    uint64_t before = messages_sent(crowd);
+    world_run_for(crowd->world, SECONDS(1));
+    uint64_t idle = messages_sent(crowd) - before;
+    const size_t pieces = 30;
+    for (size_t host = 0; host < pieces; host++) {
+        crowd_mark(crowd, host);
+        world_run_for(crowd->world, 3 * WORLD_MS);
+    }
+    world_run_for(crowd->world, SECONDS(1) - (world_us)pieces * 3 * WORLD_MS);
+    for (size_t host = 0; host < pieces; host++)
+        AWAIT(crowd, crowd_sees_latest, host, 0);
+    /* One by one, each piece would take three messages per member. */
+    ck_assert_uint_le(messages_sent(crowd) - before, 2 * idle + pieces * crowd->size);
+    crowd_free(crowd);
+}
+END_TEST
+
 START_TEST(each_mode_takes_about_the_rounds_of_its_model)
 {
     struct sizing_plan plan;
@@ -216,6 +236,7 @@ Suite *test_suite(void)
     const char *seeds = getenv("HEARSAY_SEEDS");
     TCase *tests = tcase_create("spreading");
     tcase_add_loop_test(tests, a_rumour_reaches_all_at_once_and_dies_out, 0, 3);
+    tcase_add_loop_test(tests, a_flood_of_news_shares_its_messages, 0, 3);
     tcase_add_loop_test(tests, each_mode_takes_about_the_rounds_of_its_model, 0, 4);
     tcase_add_loop_test(tests, an_idle_member_has_few_links_sends_little_and_writes_nothing, 0, 2);
     tcase_add_test(tests, tags_are_set_from_afar_deleted_and_kept_across_a_restart);
