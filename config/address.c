@@ -38,23 +38,34 @@ static bool tidy_name_or_ipv4(char *host)
     return only(host, DIGITS ".") ? inet_pton(AF_INET, host, &ip) == 1 : only(host, LABEL);
 }
 
-bool address_parse(struct host_port *address, const char *text, struct error *error)
+bool address_split(const char *text, struct bytes *host, struct bytes *port)
 {
     const char *colon = strrchr(text, ':');
+    if (!colon || colon == text || strchr(colon, ']'))
+        return false;
+    bool bracketed = text[0] == '[' && colon[-1] == ']';
+    *host = (struct bytes){(const uint8_t *)text + bracketed, (size_t)(colon - text) - (bracketed ? 2 : 0)};
+    *port = (struct bytes){(const uint8_t *)colon + 1, strlen(colon + 1)};
+    return true;
+}
+
+bool address_parse(struct host_port *address, const char *text, struct error *error)
+{
+    struct bytes host, digits;
     if (strstr(text, "://"))
         return error_set(error, "write host:port, with no scheme");
-    if (!colon || colon == text || strchr(colon, ']'))
+    if (!address_split(text, &host, &digits))
         return error_set(error, "write host:port, such as 10.0.0.1:7400");
-    unsigned long port = only(colon + 1, DIGITS) ? strtoul(colon + 1, NULL, 10) : 0;
+    const char *number = (const char *)digits.data;
+    unsigned long port = only(number, DIGITS) ? strtoul(number, NULL, 10) : 0;
     if (port < 1 || port > UINT16_MAX)
         return error_set(error, "a port is a number from 1 to 65535");
     address->port = (uint16_t)port;
 
-    bool bracketed = text[0] == '[' && colon[-1] == ']';
-    size_t length = (size_t)(colon - text) - (bracketed ? 2 : 0);
-    if (length >= sizeof address->host)
+    if (host.size >= sizeof address->host)
         return error_set(error, "the host name is too long");
-    *(char *)mempcpy(address->host, text + bracketed, length) = '\0';
+    *(char *)mempcpy(address->host, host.data, host.size) = '\0';
+    bool bracketed = (const char *)host.data != text;
     if (!bracketed && strchr(address->host, ':'))
         return error_set(error, "an IPv6 address goes in brackets, such as \"[fd00::1]:7400\"");
     if (bracketed ? !tidy_ipv6(address->host, sizeof address->host) : !tidy_name_or_ipv4(address->host))

@@ -8,6 +8,8 @@ struct host_port {
     uint16_t port;
 };
 
+/* The two parts as they are written, but for the brackets. Checks only that there are two. */
+bool address_split(const char *text, struct bytes *host, struct bytes *port);
 bool address_parse(struct host_port *address, const char *text, struct error *error);
 void address_format(char out[ADDRESS_SIZE], const struct host_port *address);
 /* The PATH of unix:PATH, or NULL. */

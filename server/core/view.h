@@ -124,6 +124,8 @@ size_t view_voters(const struct node *node, const char *names[VOTERS_MAX]);
 void view_cluster(const struct node *node, struct cluster_view *view);
 /* False if there is no such shard. `now` keeps a member that was frozen from naming an expired primary. */
 bool view_shard(const struct node *node, const char *name, instant_ms now, struct shard_view *view);
+/* Only that view's `primary`, at a small part of the cost. NULL too if there is no such shard. */
+const struct member *view_primary(const struct node *node, const char *shard, instant_ms now);
 bool view_election(const struct node *node, const char *shard, struct election_view *view);
 
 /* Lower case, as users see them. */

@@ -124,21 +124,33 @@ static void describe_problem(const struct group *group, struct shard_view *view)
         text_format(text, size, "%s runs with no copy: no replica is in sync", group->name);
 }
 
+static const struct member *primary_of(const struct group *group, instant_ms now)
+{
+    member_id primary = outlook_primary(group, now);
+    return primary == NOBODY ? NULL : membership_find(group->context->membership, primary);
+}
+
+const struct member *view_primary(const struct node *node, const char *shard, instant_ms now)
+{
+    const struct group *group = elections_group(&node->elections, shard);
+    return group && group->shard ? primary_of(group, now) : NULL;
+}
+
 bool view_shard(const struct node *node, const char *name, instant_ms now, struct shard_view *view)
 {
     const struct group *group = elections_group(&node->elections, name);
     if (!group || !group->shard)
         return false;
     const struct record *record = outlook_record(group);
-    member_id primary = outlook_primary(group, now);
+    const struct member *primary = primary_of(group, now);
     uint32_t floor = group->shard->min_replicas_to_write;
     *view = (struct shard_view){
         .config = group->shard,
         .phase = outlook_phase(group, now),
         .epoch = group->epoch_in_force,
-        .primary = primary == NOBODY ? NULL : membership_find(node->membership, primary),
+        .primary = primary,
         .acks = record->acks > floor ? record->acks : floor,
-        .lease_margin_ms = primary == group_self(group) ? lease_fence_at(group) - now : 0};
+        .lease_margin_ms = primary && primary->id == group_self(group) ? lease_fence_at(group) - now : 0};
     list_members(group, view);
     view->failures_tolerated = failures_tolerated(group, view);
     describe_problem(group, view);

@@ -76,6 +76,15 @@ def test_discovery_in_resp2_and_resp3(sandbox, cluster):
     assert library.sentinels[0].info()["master0"]["address"] == primary.address
 
 
+def test_an_ipv6_address_is_given_without_brackets(sandbox):
+    cluster = Cluster(sandbox, "a").listen("sentinel")
+    service = cluster["a"].service
+    cluster["a"].entry |= {"service": f"[0:0::1]:{service.port}", "service_local": service.address}
+    ask = Connection(sandbox, cluster.start(wait=False)["a"])
+    assert wait_until(lambda: ask("SENTINEL GET-MASTER-ADDR-BY-NAME cache")) == ["::1", str(service.port)]
+    assert ask("SENTINEL MASTER cache")[2:6] == ["ip", "::1", "port", str(service.port)]
+
+
 def test_subscribers_hear_of_a_switch_and_then_of_the_replicas(sandbox, cluster):
     old = cluster.wait_until_healthy().primary()
     by_name, by_pattern, admin = (Connection(sandbox, member) for member in cluster)

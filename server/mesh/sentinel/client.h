@@ -24,8 +24,7 @@ struct sentinel {
     size_t client_count;
     size_t client_limit;
     int64_t last_client_id;
-    struct evbuffer
-        *reply; /* gathers one turn's replies, which costs less than adding each to the socket's */
+    struct resp_output replies; /* of the client whose turn it is, until that ends */
     struct counter *commands;
     struct counter *refused;
 };
@@ -40,6 +39,7 @@ struct client {
     struct sentinel *sentinel;
     struct bufferevent *connection;
     struct resp_writer writer;
+    instant_ms now; /* when its turn began, which is after its requests arrived */
     int64_t id;
     char name[NAME_SIZE];
 

@@ -148,20 +148,18 @@ static void run_master(struct client *client, const struct bytes *words, size_t 
 static void run_get_address(struct client *client, const struct bytes *words, size_t count)
 {
     (void)count;
-    struct shard_view view;
-    bool known = find_shard(client, words[0], &view);
-    if (known && hold_for_shard(client, &view))
-        return;
-    const struct host_port address = known ? primary_address(&view) : (struct host_port){0};
-    if (!address.port) {
+    const struct sentinel *sentinel = client->sentinel;
+    char name[NAME_SIZE];
+    resp_word_copy(name, sizeof name, words[0]);
+    const struct member *primary = view_primary(hub_node(sentinel->hub), name, client->now);
+    struct bytes host, port;
+    if (primary && address_split(primary->profile.service, &host, &port)) {
+        resp_array(&client->writer, 2);
+        resp_bytes(&client->writer, host);
+        resp_bytes(&client->writer, port);
+    } else if (!hold_for_election(client, routes_find(sentinel->routes, name))) {
         resp_null(&client->writer, '*');
-        return;
     }
-    char port[8];
-    text_format(port, sizeof port, "%u", address.port);
-    resp_array(&client->writer, 2);
-    resp_text(&client->writer, address.host);
-    resp_text(&client->writer, port);
 }
 
 static void run_replicas(struct client *client, const struct bytes *words, size_t count)

@@ -1,7 +1,8 @@
 #include "mesh/sentinel/resp.h"
 
+#include "core/base/memory.h"
+
 #include <assert.h>
-#include <event2/buffer.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -21,32 +22,34 @@ static enum resp_result malformed(struct error *error, const char *cause)
     return RESP_MALFORMED;
 }
 
-static enum resp_result take_line_end(struct cursor *cursor)
+static inline enum resp_result take_line_end(struct cursor *cursor)
 {
-    for (const char *expected = "\r\n"; *expected; expected++, cursor->at++) {
-        if (cursor->at == cursor->end)
-            return RESP_INCOMPLETE;
-        if (*cursor->at != (uint8_t)*expected)
-            return malformed(cursor->error, "expected CRLF");
-    }
+    size_t left = (size_t)(cursor->end - cursor->at);
+    if ((left > 0 && cursor->at[0] != '\r') || (left > 1 && cursor->at[1] != '\n'))
+        return malformed(cursor->error, "expected CRLF");
+    if (left < 2)
+        return RESP_INCOMPLETE;
+    cursor->at += 2;
     return RESP_COMPLETE;
 }
 
 /* "*3\r\n" or "$5\r\n". */
-static enum resp_result take_length(struct cursor *cursor, uint8_t mark, size_t limit, size_t *length)
+static inline enum resp_result take_length(struct cursor *cursor, uint8_t mark, size_t limit, size_t *length)
 {
     if (cursor->at == cursor->end)
         return RESP_INCOMPLETE;
     if (*cursor->at++ != mark)
         return malformed(cursor->error, "expected a bulk string");
     const uint8_t *first = cursor->at;
-    for (*length = 0; cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9'; cursor->at++) {
-        *length = 10 * *length + (size_t)(*cursor->at - '0');
-        if (*length > limit || cursor->at - first > 8)
+    size_t number = 0;
+    for (; cursor->at < cursor->end && *cursor->at >= '0' && *cursor->at <= '9'; cursor->at++) {
+        number = 10 * number + (size_t)(*cursor->at - '0');
+        if (number > limit || cursor->at - first > 8)
             return malformed(cursor->error, mark == '*' ? "too many arguments" : "the request is too large");
     }
     if (cursor->at == first && cursor->at < cursor->end)
         return malformed(cursor->error, "expected a length");
+    *length = number;
     return take_line_end(cursor);
 }
 
@@ -106,11 +109,6 @@ enum resp_result resp_parse(struct bytes input, struct resp_request *request, st
     return result;
 }
 
-bool resp_word_is(struct bytes word, const char *text)
-{
-    return word.size == strlen(text) && strncasecmp((const char *)word.data, text, word.size) == 0;
-}
-
 void resp_word_copy(char *out, size_t size, struct bytes word)
 {
     bool fits = word.size < size && !memchr(word.data, '\0', word.size);
@@ -120,9 +118,12 @@ void resp_word_copy(char *out, size_t size, struct bytes word)
 /* Replies are mostly numbers and short strings, and printf would take most of their time. */
 static char *put_number(char *at, uint64_t number)
 {
-    at = number >= 10 ? put_number(at, number / 10) : at;
-    *at = (char)('0' + number % 10);
-    return at + 1;
+    char *end = at + 1;
+    for (uint64_t rest = number; rest >= 10; rest /= 10)
+        end++;
+    for (char *digit = end; digit > at; number /= 10)
+        *--digit = (char)('0' + number % 10);
+    return end;
 }
 
 static char *put_length(char *at, char mark, size_t length)
@@ -136,10 +137,29 @@ static char *put_bulk(char *at, const char *text, size_t size)
     return mempcpy(mempcpy(put_length(at, '$', size), text, size), "\r\n", 2);
 }
 
+/* Where up to `size` more bytes go. */
+static char *begin(struct resp_output *out, size_t size)
+{
+    if (out->size + size > out->room) {
+        out->room = 2 * (out->size + size);
+        out->data = memory_resize(out->data, out->room, 1);
+    }
+    return out->data + out->size;
+}
+
+static void end_at(struct resp_output *out, const char *end)
+{
+    out->size = (size_t)(end - out->data);
+}
+
+static void add(const struct resp_writer *writer, const char *text, size_t size)
+{
+    end_at(writer->out, mempcpy(begin(writer->out, size), text, size));
+}
+
 static void add_length(const struct resp_writer *writer, char mark, size_t length)
 {
-    char text[LENGTH_SIZE];
-    evbuffer_add(writer->out, text, (size_t)(put_length(text, mark, length) - text));
+    end_at(writer->out, put_length(begin(writer->out, LENGTH_SIZE), mark, length));
 }
 
 void resp_fields_start(struct resp_fields *fields)
@@ -168,7 +188,7 @@ void resp_fields_number(struct resp_fields *fields, const char *name, uint64_t v
 void resp_fields_write(const struct resp_writer *writer, const struct resp_fields *fields)
 {
     resp_map(writer, fields->count);
-    evbuffer_add(writer->out, fields->encoded, fields->size);
+    add(writer, fields->encoded, fields->size);
 }
 
 void resp_array(const struct resp_writer *writer, size_t count)
@@ -188,9 +208,8 @@ void resp_push(const struct resp_writer *writer, size_t count)
 
 void resp_bytes(const struct resp_writer *writer, struct bytes bytes)
 {
-    add_length(writer, '$', bytes.size);
-    evbuffer_add(writer->out, bytes.data, bytes.size);
-    evbuffer_add(writer->out, "\r\n", 2);
+    char *at = begin(writer->out, bytes.size + LENGTH_SIZE);
+    end_at(writer->out, put_bulk(at, (const char *)bytes.data, bytes.size));
 }
 
 void resp_text(const struct resp_writer *writer, const char *text)
@@ -200,7 +219,7 @@ void resp_text(const struct resp_writer *writer, const char *text)
 
 void resp_integer(const struct resp_writer *writer, int64_t value)
 {
-    evbuffer_add_printf(writer->out, ":%" PRId64 "\r\n", value);
+    resp_line(writer, ":%" PRId64, value);
 }
 
 void resp_null(const struct resp_writer *writer, char kind)
@@ -217,6 +236,6 @@ void resp_line(const struct resp_writer *writer, const char *format, ...)
     va_end(arguments);
     for (char *at = line; (at = strpbrk(at, "\r\n"));)
         *at = ' ';
-    evbuffer_add(writer->out, line, strlen(line));
-    evbuffer_add(writer->out, "\r\n", 2);
+    add(writer, line, strlen(line));
+    add(writer, "\r\n", 2);
 }

@@ -3,7 +3,7 @@
 
 #include "core/base/error.h"
 
-struct evbuffer;
+#include <string.h>
 
 enum {
     RESP_REQUEST_SIZE_MAX = 16 * 1024,
@@ -26,12 +26,26 @@ enum resp_result {
 /* The first request of `input`: an array of bulk strings, or words on a line. */
 enum resp_result resp_parse(struct bytes input, struct resp_request *request, struct error *error);
 /* Whatever its letter case. */
-bool resp_word_is(struct bytes word, const char *text);
+static inline bool resp_word_is(struct bytes word, const char *text)
+{
+    /* The first letter settles most comparisons of a table's names. */
+    if (word.size > 0 && (word.data[0] | ' ') != ((uint8_t)text[0] | ' '))
+        return false;
+    return word.size == strlen(text) && strncasecmp((const char *)word.data, text, word.size) == 0;
+}
+
 /* As a string: "" if it does not fit, or holds a NUL. */
 void resp_word_copy(char *out, size_t size, struct bytes word);
 
+/* Starts zeroed, and grows. Release `data` with free(). */
+struct resp_output {
+    char *data;
+    size_t size;
+    size_t room;
+};
+
 struct resp_writer {
-    struct evbuffer *out;
+    struct resp_output *out;
     bool resp3;
 };
 

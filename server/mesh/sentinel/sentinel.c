@@ -52,18 +52,15 @@ void client_hold(struct client *client, instant_ms until)
 
 static size_t unsent(const struct client *client)
 {
-    return evbuffer_get_length(bufferevent_get_output(client->connection)) +
-           evbuffer_get_length(client->writer.out);
+    return evbuffer_get_length(bufferevent_get_output(client->connection));
 }
 
-/* Whether there may be another. */
-static bool run_next_request(struct client *client)
+/* Takes it from `input`, unless it is held. Returns whether there may be another. */
+static bool run_next_request(struct client *client, struct bytes *input)
 {
-    struct evbuffer *input = bufferevent_get_input(client->connection);
-    size_t size = evbuffer_get_length(input);
     struct resp_request request;
     struct error error;
-    enum resp_result result = resp_parse((struct bytes){evbuffer_pullup(input, -1), size}, &request, &error);
+    enum resp_result result = resp_parse(*input, &request, &error);
     if (result == RESP_MALFORMED) {
         resp_line(&client->writer, "-ERR Protocol error: %s", error.text);
         client->closing = true;
@@ -75,26 +72,43 @@ static bool run_next_request(struct client *client)
     if (request.count > 0)
         client_run(client, &request);
     if (!client->held)
-        evbuffer_drain(input, request.size);
+        *input = (struct bytes){input->data + request.size, input->size - request.size};
     return true;
+}
+
+/* Whether it stopped before the end of the input. */
+static bool run_requests(struct client *client)
+{
+    struct evbuffer *buffer = bufferevent_get_input(client->connection);
+    size_t size = evbuffer_get_length(buffer), queued = unsent(client);
+    struct bytes input = {evbuffer_pullup(buffer, -1), size};
+    bool more = true;
+    client->now = clock_now();
+    while (more && !client->closing && !client->command && !client->held &&
+           queued + client->writer.out->size < UNSENT_PAUSE)
+        more = run_next_request(client, &input);
+    evbuffer_drain(buffer, size - input.size);
+    return more;
 }
 
 /* Writing at once saves a turn of the loop and two changes to its poll set. */
 static void flush(struct client *client)
 {
     struct bufferevent *connection = client->connection;
+    struct resp_output *out = client->writer.out;
     int fd = bufferevent_getfd(connection);
-    if (fd >= 0 && !bufferevent_openssl_get_ssl(connection) && evbuffer_get_length(client->writer.out) > 0 &&
-        unsent(client) == evbuffer_get_length(client->writer.out) && unsent(client) < UNSENT_PAUSE)
-        evbuffer_write(client->writer.out, fd);
-    bufferevent_write_buffer(connection, client->writer.out);
+    bool at_once = fd >= 0 && !bufferevent_openssl_get_ssl(connection) && unsent(client) == 0 &&
+                   out->size > 0 && out->size < UNSENT_PAUSE;
+    ssize_t result = at_once ? send(fd, out->data, out->size, MSG_NOSIGNAL) : 0;
+    size_t sent = result > 0 ? (size_t)result : 0;
+    if (sent < out->size)
+        bufferevent_write(connection, out->data + sent, out->size - sent);
+    out->size = 0;
 }
 
 void client_resume(struct client *client)
 {
-    bool more = true;
-    while (more && !client->closing && !client->command && !client->held && unsent(client) < UNSENT_PAUSE)
-        more = run_next_request(client);
+    bool more = run_requests(client);
     flush(client);
     /* Input is taken only when the last has been answered, which bounds it. */
     bool reading = bufferevent_get_enabled(client->connection) & EV_READ;
@@ -146,7 +160,7 @@ void sentinel_serve(struct sentinel *sentinel, struct bufferevent *connection)
     *client = (struct client){
         .sentinel = sentinel,
         .connection = connection,
-        .writer = {sentinel->reply, false},
+        .writer = {&sentinel->replies, false},
         .id = ++sentinel->last_client_id,
         .timer = evtimer_new(sentinel->loop, on_timer, client),
     };
@@ -217,7 +231,6 @@ struct sentinel *sentinel_new(struct event_base *loop, struct hub *hub, struct r
         .access = access,
         .follower = {publish_move, on_routes_settled, sentinel, NULL},
         .client_limit = client_limit(),
-        .reply = evbuffer_new(),
         .commands = hub_counter(hub, "hearsay_sentinel_commands_total", "Commands from Sentinel clients.",
                                 NULL, NULL),
         .refused = hub_counter(hub, "hearsay_sentinel_refused_connections_total",
@@ -253,6 +266,6 @@ void sentinel_access_changed(struct sentinel *sentinel)
 void sentinel_free(struct sentinel *sentinel)
 {
     sentinel_listen(sentinel, -1);
-    evbuffer_free(sentinel->reply);
+    free(sentinel->replies.data);
     free(sentinel);
 }

@@ -1,7 +1,7 @@
 #include "mesh/sentinel/resp.h"
 #include "suite.h"
 
-#include <event2/buffer.h>
+#include <stdlib.h>
 
 static struct resp_request request;
 static struct error error;
@@ -45,11 +45,12 @@ START_TEST(a_line_with_no_end_is_refused_at_the_limit)
 
 START_TEST(quoted_text_cannot_start_another_reply)
 {
-    struct resp_writer writer = {evbuffer_new(), false};
-    resp_line(&writer, "-ERR %s", "a\r\n+OK");
-    evbuffer_add(writer.out, "", 1);
-    ck_assert_str_eq((const char *)evbuffer_pullup(writer.out, -1), "-ERR a  +OK\r\n");
-    evbuffer_free(writer.out);
+    static const char expected[] = "-ERR a  +OK\r\n";
+    struct resp_output out = {0};
+    resp_line(&(struct resp_writer){&out, false}, "-ERR %s", "a\r\n+OK");
+    ck_assert_uint_eq(out.size, strlen(expected));
+    ck_assert_mem_eq(out.data, expected, out.size);
+    free(out.data);
 }
 
 Suite *test_suite(void)
