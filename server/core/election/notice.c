@@ -6,6 +6,10 @@
 #include "core/election/outlook.h"
 #include "core/election/summary.h"
 
+enum {
+    WAIT_PER_MEMBER_MS = 2
+};
+
 static struct bulletin *bulletin_for(struct group *group, member_id id)
 {
     struct bulletin *bulletin = (struct bulletin *)outlook_bulletin(group, id);
@@ -90,7 +94,14 @@ static bool settling(struct group *group, enum phase phase)
                    group->committed.primary != group->record.primary;
     bool withdraws =
         group->told_serving && group->record.primary == group_self(group) && group->record.heir == NOBODY;
-    return passing && !withdraws && !group_reached(group, group->phase_began_at + group_interval(group) / 4);
+    /* A rumour takes every member's time, so the larger the cluster, the longer it waits for the result. That
+     * goes for a resignation too, which the shard's own members and voters hear of directly. */
+    duration_ms crowd_ms =
+        sooner(WAIT_PER_MEMBER_MS * (duration_ms)membership_count(group->context->membership),
+               group_interval(group));
+    duration_ms wait_ms = withdraws ? crowd_ms : later(crowd_ms, group_interval(group) / 4);
+    return passing && (!withdraws || group_resigned(group)) &&
+           !group_reached(group, group->phase_began_at + wait_ms);
 }
 
 static void tell(struct group *group, member_id primary, enum phase phase)

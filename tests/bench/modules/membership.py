@@ -83,6 +83,9 @@ def compare(bench, size):
     }
     idle = {}
     for make in (HearsaySwarm, SerfSwarm, ValkeySwarm):
+        for _ in range(bench.pick(0, 2)):
+            with Sandbox() as sandbox:
+                rows["form"].add(make.title, in_ms([make(sandbox, size).form()]))
         with Sandbox() as sandbox:
             idle[make.title] = measure(bench, make(sandbox, size), rows)
     rows["kill"].target(times_better=50, than=SERF)

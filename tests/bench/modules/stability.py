@@ -111,8 +111,7 @@ def wait_until_all_in_sync(watcher):
 def many_shards(bench):
     """One primary of 50 dies, and then 20 at once. Each has one replica; three other members vote."""
     count = bench.setting("shards", 10, 50)
-    # At 1 s, a hundred idle daemons already take most of two cores, and the voters starve when shards fail.
-    timeout_ms = bench.setting("shards_timeout_ms", TIMEOUT_MS, 3 * TIMEOUT_MS)
+    timeout_ms = bench.setting("shards_timeout_ms", TIMEOUT_MS, TIMEOUT_MS)
     lost = count * 2 // 5
     kinds = {"servers": lambda member: [member.service.process], "hosts": lambda member: member.processes}
     with Sandbox() as sandbox:

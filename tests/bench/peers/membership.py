@@ -20,6 +20,8 @@ FOUNDERS = 3
 HELD = ("sh", "-c", 'kill -STOP $$; exec "$@"', "sh")
 TCP_IP_BYTES = 52
 PATIENCE = 120
+# Five of Serf's gossip intervals.
+SERF_QUIET_SECONDS = 1
 
 
 class Swarm:
@@ -47,7 +49,13 @@ class Swarm:
         self.wait_for_each(lambda i: self.known_to(i) >= FOUNDERS, range(FOUNDERS))
         started = signal_all(self.processes[FOUNDERS:], signal.SIGCONT)
         self.admit_the_rest()
-        return self.wait_for_each(lambda i: self.known_to(i) >= len(self.names)) - started
+        return self.wait_until_formed() - started
+
+    def knows_all(self, i):
+        return self.known_to(i) >= len(self.names)
+
+    def wait_until_formed(self):
+        return self.wait_for_each(self.knows_all)
 
     def admit_the_rest(self):
         pass
@@ -159,7 +167,7 @@ class SerfSwarm(Swarm):
 
     def argv(self, i):
         join = [f"-join=127.0.0.1:{self.ports[i % FOUNDERS if i >= FOUNDERS else 0]}"] if i else []
-        addresses = [f"-bind=127.0.0.1:{self.ports[i]}", f"-rpc-addr=127.0.0.1:{self.ports[i] + 1}"]
+        addresses = [f"-bind=127.0.0.1:{self.ports[i]}", self.rpc_option(i)]
         return ["serf", "agent", f"-node={self.names[i]}", f"-encrypt={self.key}", *addresses, *join]
 
     def admit(self, i):
@@ -167,6 +175,26 @@ class SerfSwarm(Swarm):
 
     def known_to(self, i):
         return len(set(re.findall(r"EventMemberJoin: (\S+)", self.processes[i].log)))
+
+    def silent_since(self, unix_time):
+        return all(process.log_path.stat().st_mtime < unix_time for process in self.processes)
+
+    def wait_until_formed(self):
+        """Serf's gossip can die out before every member has heard of every join, and its next full exchange is
+        30 s or more away. Such members are told to join again, and the silence until then is not counted."""
+        ended = self.wait_for_each(
+            lambda i: self.knows_all(i) or self.silent_since(time.time() - SERF_QUIET_SECONDS)
+        )
+        behind = [i for i in self.live() if not self.knows_all(i)]
+        if not behind:
+            return ended
+        informed = next(filter(self.knows_all, self.live()), 0)
+        for i in behind:
+            self.host.run("serf", "join", self.rpc_option(i), f"127.0.0.1:{self.ports[informed]}")
+        return self.wait_for_each(self.knows_all) - SERF_QUIET_SECONDS
+
+    def rpc_option(self, i):
+        return f"-rpc-addr=127.0.0.1:{self.ports[i] + 1}"
 
     def failure_pattern(self, victim):
         return f"EventMemberFailed: {self.names[victim]}"
@@ -177,7 +205,7 @@ class SerfSwarm(Swarm):
         def updated(viewer):
             return f"EventMemberUpdate: {self.names[i]}" in self.processes[viewer].log
 
-        argv = ["serf", "tags", f"-rpc-addr=127.0.0.1:{self.ports[i] + 1}", "-set", f"trial={value}"]
+        argv = ["serf", "tags", self.rpc_option(i), "-set", f"trial={value}"]
         self.sandbox.spawn("serf-tags", *argv, host=self.host)
         started = self.wait_for_each(updated, [i])
         return self.wait_for_each(updated) - started
