@@ -116,7 +116,7 @@ def test_a_switchover_runs_no_held_write(sandbox, server):
 
 
 @on_each
-@pytest.mark.parametrize("next_role", [Role.DETACHED, Role.REPLICA])
+@pytest.mark.parametrize("next_role", [Role.DETACHED, Role.REPLICA, Role.UNTOUCHED])
 def test_held_clients_stay_until_there_is_somewhere_to_go(sandbox, server, next_role):
     a, b = replicate(*start(sandbox, server, "ab"))
     a.order(Role.QUIESCED, replicas=[b], acks=1)

@@ -104,7 +104,7 @@ bool evidence_has_final_position(const struct group *group, const struct positio
 bool evidence_suffices(const struct group *group, const struct position *position)
 {
     const struct service_status *primary = final_status(group, group->record.primary);
-    if (group_resigned(group) && group->resignation.after_pause && !covers_every_server(group, position))
+    if (group_after_pause(group) && !covers_every_server(group, position))
         return false;
     if (evidence_has_final_position(group, position))
         return true;

@@ -90,6 +90,13 @@ bool group_released(const struct group *group)
     return group_resigned(group) && group->resignation.heir == NOBODY;
 }
 
+bool group_after_pause(const struct group *group)
+{
+    return (group_resigned(group) && group->resignation.after_pause) ||
+           (group->record.heir != NOBODY &&
+            stamp_equal(group->following.paused_handover, group->record.stamp));
+}
+
 bool group_abandoned(const struct group *group)
 {
     return group->box.abandoned_epoch >= group->record.stamp.epoch;

@@ -123,6 +123,8 @@ bool group_is_member(const struct group *group);
 bool group_resigned(const struct group *group);
 /* Whether it has, and has handed its lease to nobody: no promise to it binds any more. */
 bool group_released(const struct group *group);
+/* Whether a pause met the end of the primary's term, so that the operator may have made any member lead. */
+bool group_after_pause(const struct group *group);
 /* Whether this member has given up on the record's primary, or there has been none. */
 bool group_abandoned(const struct group *group);
 /* Whether the record is proposed and not known to be committed. */

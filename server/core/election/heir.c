@@ -24,7 +24,7 @@ static bool handed_to_us(const struct group *group)
 
 static bool free_to_lead(const struct group *group)
 {
-    return group_is_member(group) && !group_abandoned(group) && !group_paused(group) &&
+    return group_is_member(group) && !group_abandoned(group) && !group_after_pause(group) &&
            !group->context->departing && group->box.voted_epoch <= group->record.stamp.epoch;
 }
 
@@ -50,6 +50,8 @@ static void change_places(const struct group *group, struct record *record)
 
 void heir_advance(struct group *group)
 {
+    if (group_paused(group) && group->record.heir != NOBODY)
+        group->following.paused_handover = group->record.stamp;
     if (!handed_to_us(group) || !free_to_lead(group) || !service_has_all(group))
         return;
     struct record record = group->record;

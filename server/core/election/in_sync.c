@@ -55,7 +55,8 @@ static bool streaming(const struct group *group, const struct peer *peer)
 void in_sync_note_replica(struct group *group, struct peer *peer, const service_message *status)
 {
     struct service_status service = service_decode(status);
-    if (service.state == SERVICE_UNKNOWN || !group->shard)
+    peer->service_current = service.state != SERVICE_UNKNOWN;
+    if (!peer->service_current || !group->shard)
         return;
     const struct replica *replica = record_replica(&group->record, peer->id);
     uint64_t known_run = peer->service.run_id || !replica ? peer->service.run_id : replica->run_id;

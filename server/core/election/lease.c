@@ -109,8 +109,10 @@ static void extend_lease(struct group *group)
 
 struct foreign_instant lease_expiry_for(const struct group *group, const struct peer *heir)
 {
-    /* Counted from when it sent an acknowledgement, which was before now. */
     duration_ms left = later(group->term.lease_expiry - group_now(group), 0);
+    /* After node_timeout is shortened, more could outlast the promise that a restarted heir waits out. */
+    left = sooner(left, group->record.lease_ms);
+    /* Counted from when it sent an acknowledgement, which was before now. */
     return (struct foreign_instant){heir->acknowledged.generation, heir->acknowledged.at + less_drift(left)};
 }
 

@@ -217,7 +217,7 @@ static void issue(struct group *group)
     }
     struct order order = {.serial = orders->serial,
                           .role = intent->role,
-                          .epoch = intent->epoch ? intent->epoch : group->committed.stamp.epoch,
+                          .epoch = intent->epoch ? intent->epoch : group->epoch_in_force,
                           .run_id = intent->run_id,
                           .guard.acks = intent->acks,
                           .guard.floor = intent->floor,

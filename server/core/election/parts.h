@@ -72,6 +72,7 @@ struct peer {
     instant_ms lease_expiry;
     struct foreign_instant acknowledged; /* when it sent its last acknowledgement */
     struct service_status service;
+    bool service_current;  /* false while a restarted sidecar has yet to see its service */
     instant_ms current_at; /* it has what the primary had then */
     bool caught_up;
 };
@@ -112,6 +113,7 @@ struct following {
     bool vote_due;
     uint64_t echo_generation;
     instant_ms echo_lease_expiry;
+    struct stamp paused_handover; /* of a record that named an heir while the shard was paused */
 };
 
 /* Why a member cannot stand. The numbers travel in notices: add at the end. */

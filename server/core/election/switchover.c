@@ -41,7 +41,7 @@ static bool ready(const struct group *group, const struct peer *peer)
     /* With no acks to wait for, the heir's writes would count as confirmed before its record is committed. */
     bool guarded = group->record.acks > 0 || group_stateless(group);
     return guarded && replica && replica->run_id == peer->service.run_id && peer->caught_up &&
-           peer->service.linked && stamp_equal(peer->holds, group->record.stamp);
+           peer->service_current && peer->service.linked && stamp_equal(peer->holds, group->record.stamp);
 }
 
 static bool better(const struct group *group, const struct peer *one, const struct peer *other)

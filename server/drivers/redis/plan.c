@@ -68,15 +68,22 @@ static void end_sessions(struct plan *plan)
     batch_add(plan->batch, "CLIENT", "KILL", "TYPE", "pubsub");
 }
 
+static void send_held_clients_away(struct plan *plan)
+{
+    if (!plan->notes->holding)
+        return;
+    plan->notes->holding = false;
+    end_sessions(plan);
+    release_writes(plan);
+}
+
 static void stay_read_only(struct plan *plan)
 {
     set(plan, SETTING_READ_ONLY, "yes");
     users_admit(plan->batch, plan->facts, NULL, 0);
     if (plan->notes->holding && plan->order->hold_clients)
         return;
-    if (plan->notes->holding)
-        end_sessions(plan);
-    plan->notes->holding = false;
+    send_held_clients_away(plan);
     release_writes(plan);
 }
 
@@ -297,8 +304,11 @@ bool plan_step(struct plan *plan)
         [ROLE_QUIESCED] = serve_without_writes,
         [ROLE_PRIMARY] = lead,
     };
-    if (plan->order->role == ROLE_UNTOUCHED)
-        return true;
+    /* A pause must not leave a fenced server's clients waiting. */
+    if (plan->order->role == ROLE_UNTOUCHED) {
+        send_held_clients_away(plan);
+        return nothing_planned(plan);
+    }
     if (plan->order->role != ROLE_PRIMARY)
         plan->notes->grace = GRACE_NONE;
     if (plan->facts->replication.loading)
