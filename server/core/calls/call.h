@@ -18,6 +18,7 @@ struct call {
     instant_ms stage_deadline;
     instant_ms next_try;
     duration_ms gap_ms;
+    instant_ms consulted_at;
     member_id asked; /* last */
     bool finished;
     struct answer answer;

@@ -177,6 +177,19 @@ static void ask(struct calls *calls, struct call *call, const struct id_set *who
         take_answer(calls, call, &answer);
 }
 
+/* A change is over once it shows here. The member that was asked knows of it first, and in a large cluster
+ * rumours can be far behind. */
+static void consult(struct calls *calls, struct call *call)
+{
+    const struct election_context *context = &calls->elections->context;
+    instant_ms last = later(call->consulted_at, call->began_at);
+    if (call->command == COMMAND_CHECK_WRITE ||
+        context->step->now < last + later(FIRST_REPEAT_MS, (last - call->began_at) / 4))
+        return;
+    call->consulted_at = context->step->now;
+    membership_consult(context->membership, call->asked);
+}
+
 static void pursue(struct calls *calls, struct call *call)
 {
     const struct call_kind *kind = kinds[call->command];
@@ -186,6 +199,7 @@ static void pursue(struct calls *calls, struct call *call)
     kind->pursue(calls->elections, call, &whom);
     if (call->finished)
         return;
+    consult(calls, call);
     if (now >= call->deadline)
         kind->expire(calls->elections, call);
     else if (whom.count > 0 && (now >= call->next_try || whom.ids[0] != call->asked))

@@ -102,6 +102,15 @@ void exchange_open(struct membership *membership, const struct sender *to, wire_
     post_to(membership, to, GOSSIP(SUMMARY, .summary = summary));
 }
 
+void membership_consult(struct membership *membership, member_id id)
+{
+    const struct entry *entry = census_member(&membership->census, id);
+    if (!entry || entry == membership->self || standing_down(entry))
+        return;
+    struct sender peer = post_address_of(entry);
+    exchange_open(membership, &peer, NULL, false);
+}
+
 void exchange_request(struct membership *membership, const struct sender *to, const member_id *ids,
                       size_t count)
 {

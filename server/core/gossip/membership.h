@@ -50,6 +50,8 @@ void membership_set_profile(struct membership *membership, const struct profile 
 /* The contents of `config` have changed. */
 void membership_reconfigure(struct membership *membership);
 
+/* Exchanges news with the member now, without waiting for a rumour or a round. */
+void membership_consult(struct membership *membership, member_id id);
 /* Empty deletes it. */
 void membership_post_notice(struct membership *membership, enum notice_key key, struct bytes value);
 /* The other members and the voters of this member's own shard: links to them are kept warm, and surveys

@@ -46,6 +46,18 @@ START_TEST(a_flood_of_news_shares_its_messages)
 }
 END_TEST
 
+START_TEST(a_change_made_from_afar_waits_for_no_rumour)
+{
+    struct crowd *crowd = formed(30, _i);
+    crowd->rumours_lost = true;
+    struct cluster_config config = crowd->config;
+    config.gossip_fanout++;
+    struct command change = {COMMAND_APPLY_CONFIG, .config = &config, .base_version = 1, .timeout_ms = 100};
+    ck_assert_int_eq(ask(crowd, 29, change), OUTCOME_DONE);
+    crowd_free(crowd);
+}
+END_TEST
+
 START_TEST(each_mode_takes_about_the_rounds_of_its_model)
 {
     struct sizing_plan plan;
@@ -237,6 +249,7 @@ Suite *test_suite(void)
     TCase *tests = tcase_create("spreading");
     tcase_add_loop_test(tests, a_rumour_reaches_all_at_once_and_dies_out, 0, 3);
     tcase_add_loop_test(tests, a_flood_of_news_shares_its_messages, 0, 3);
+    tcase_add_loop_test(tests, a_change_made_from_afar_waits_for_no_rumour, 0, 3);
     tcase_add_loop_test(tests, each_mode_takes_about_the_rounds_of_its_model, 0, 4);
     tcase_add_loop_test(tests, an_idle_member_has_few_links_sends_little_and_writes_nothing, 0, 2);
     tcase_add_test(tests, tags_are_set_from_afar_deleted_and_kept_across_a_restart);
