@@ -3,6 +3,7 @@
 #include "hub/hub_host.h"
 #include "hub/log.h"
 #include "hub/task.h"
+#include "hub/thread.h"
 #include "mesh/mesh.h"
 #include "proto/framing/framing.h"
 #include "rpc/transport/server.h"
@@ -28,6 +29,15 @@ static struct {
     struct api *api;
     struct mesh *mesh;
 } parts;
+
+/* In place of the library's, so that YAML is parsed on the loop. A thread could outlive its input, and the
+ * leak checker has taken what such a thread was still using for lost. */
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is given
+bool thread_start(pthread_t *joinable, const char *name, void *(*run)(void *), void *context)
+{
+    (void)joinable, (void)name, (void)run, (void)context;
+    return false;
+}
 
 /* The node never changes, so that each input meets the same one. */
 static void refuse(void *context, const struct command *command)
@@ -71,7 +81,7 @@ static void put_frame(struct evbuffer *out, uint8_t type, uint8_t flags, uint8_t
     evbuffer_add(out, payload.data, payload.size);
 }
 
-/* Some calls are answered from a thread, later, so a lack of complaint is all that can be asked. */
+/* Some calls are answered late or never, so a lack of complaint is all that can be asked. */
 static bool has_complaint(struct evbuffer *answer)
 {
     uint8_t header[9];
