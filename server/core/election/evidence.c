@@ -86,7 +86,10 @@ static bool primary_holds_all(const struct group *group, const struct service_st
 static bool covers_every_server(const struct group *group, const struct position *position)
 {
     for (size_t i = 0; i < group->record.members.count; i++) {
-        const struct report *report = report_of(group, group->record.members.ids[i]);
+        member_id id = group->record.members.ids[i];
+        const struct report *report = report_of(group, id);
+        if (membership_departed(group->context->membership, id))
+            continue;
         if (!report || (report->service.state != SERVICE_DOWN &&
                         !(report->detached && position_covers(position, &report->service.position))))
             return false;

@@ -227,6 +227,17 @@ START_TEST(a_primary_made_by_hand_in_a_paused_handover_keeps_its_writes)
     ck_assert(server_holds(rig, rig->hosts[rig_primary(rig, 0)].server.end, written));
 }
 
+START_TEST(a_resume_does_not_wait_for_a_forgotten_heir)
+{
+    pause_in_the_middle(_i);
+    lose_host(HEIR);
+    rig_run(rig, 3);
+    ck_assert_int_eq(rig_call(rig, THIRD, (struct command){.kind = COMMAND_FORGET, .member = "b"}),
+                     OUTCOME_DONE);
+    rig_command(rig, THIRD, (struct command){.kind = COMMAND_RESUME, .shard = "s00"});
+    ck_assert(rig_run_until(rig, 3, rig_serving));
+}
+
 Suite *test_suite(void)
 {
     const TTest *tests[] = {writes_wait_for_no_disk,
@@ -238,6 +249,7 @@ Suite *test_suite(void)
                             a_lease_from_a_longer_timeout_is_not_passed_on,
                             an_heir_is_fenced_in_the_epoch_that_it_led,
                             writes_go_on_until_a_restarted_heir_has_seen_its_service,
-                            a_primary_made_by_hand_in_a_paused_handover_keeps_its_writes};
+                            a_primary_made_by_hand_in_a_paused_handover_keeps_its_writes,
+                            a_resume_does_not_wait_for_a_forgotten_heir};
     return scene_suite("handover", tests, COUNT_OF(tests), 4);
 }
