@@ -70,6 +70,25 @@ def test_a_switchover_needs_no_rewind_and_can_be_called_off(sandbox):
     wait_until(lambda: a.service.stored() == {"last", "first"})
 
 
+def test_an_heir_confirms_nothing_until_a_standby_is_admitted(sandbox):
+    a, b, c = drivers(sandbox, "abc")
+    lead(a, b, c)
+    a.service.write("last")
+    early = b.service.session(1)  # It has never reloaded as a primary's session.
+    final = a.order(Role.QUIESCED, replicas=[b, c], acks=1)
+    wait_until(lambda: b.seen.offset >= final.offset)
+    a.order(Role.DETACHED)
+    b.order(Role.PRIMARY, acks=1, epoch=2)
+    c.send(Role.REPLICA, b, epoch=2)
+    c.sees(linked=True, history=b.seen.history)
+    with pytest.raises(WriteFailed, match="no answer"):
+        early.write("unconfirmed")
+    wait_until(lambda: b.service.ask("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"))
+    b.order(Role.PRIMARY, replicas=[a, c], acks=1, epoch=2)
+    b.service.write("first")
+    wait_until(lambda: c.service.stored() == {"last", "unconfirmed", "first"})
+
+
 def test_a_frozen_standby_does_not_hold_a_switchover_up(sandbox):
     a, b, c = drivers(sandbox, "abc")
     lead(a, b, c)

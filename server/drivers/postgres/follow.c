@@ -9,6 +9,7 @@
 enum {
     VET_SOONEST_MS = 20,
     VET_LATEST_MS = 2000,
+    LOSS_PATIENCE_MS = 100, /* after which a lost link is not just the start of a switchover or failover */
     LINK_PATIENCE_MS = 250, /* for a receiver that has just been asked to connect */
     SLOW_LINK_MS = 1000,
     REBUILD_SOONEST_MS = 2000,
@@ -29,8 +30,9 @@ static bool cut_link(struct keeper *keeper)
 void keeper_detach(struct keeper *keeper, enum role role)
 {
     struct following *following = &keeper->following;
-    following->vetted = following->helped = following->awaits_replay = false;
+    following->vetted = following->streamed = following->helped = following->awaits_replay = false;
     following->vet_due = 0;
+    following->cleared_to = 0;
     following->replay = REPLAY_UNCHECKED;
     keeper->led = false;
     if (cut_link(keeper))
@@ -153,13 +155,16 @@ static void examine_own_link(struct keeper *keeper)
         rebuild(keeper, rewind_standby);
 }
 
-/* What someone else set up stays as it is until there is something better. */
+/* The verdict holds only if the link brings no more WAL before it is cut. What someone else set up stays as
+ * it is until there is something better. */
 static void examine_other_link(struct keeper *keeper)
 {
     struct following *following = &keeper->following;
-    enum verdict verdict = vet(keeper, keeper->look.applied);
+    enum verdict verdict = vet(keeper, keeper->look.end);
     following->vetted = false;
-    following->leaving = verdict == VERDICT_FOLLOW || verdict == VERDICT_REWIND;
+    following->previewed = true;
+    following->cleared_to = verdict == VERDICT_FOLLOW ? keeper->look.end : 0;
+    following->leaving = following->leaving || verdict == VERDICT_FOLLOW || verdict == VERDICT_REWIND;
     if (following->leaving)
         following->vet_due = 0;
 }
@@ -169,6 +174,12 @@ static void examine_other_link(struct keeper *keeper)
 static void examine_unlinked(struct keeper *keeper)
 {
     struct following *following = &keeper->following;
+    following->vetted = following->cleared_to == keeper->look.end;
+    following->cleared_to = 0;
+    if (following->vetted) {
+        following->vet_due = clock_now() + LINK_PATIENCE_MS;
+        return;
+    }
     bool ended = replay_has_ended(keeper);
     if (following->awaits_replay && !ended) {
         keeper_unblock_replay(keeper);
@@ -197,6 +208,8 @@ static void examine(struct keeper *keeper)
             (own ? examine_own_link : examine_other_link)(keeper);
     } else if (cut_link(keeper)) {
         examine_unlinked(keeper);
+    } else if (following->leaving && !following->previewed && vet_is_due(keeper)) {
+        examine_other_link(keeper); /* while the server reloads */
     }
 }
 
@@ -208,6 +221,9 @@ void keeper_follow(struct keeper *keeper)
     /* New settings, or a new address for the upstream's name, call for a new connection. */
     bool streaming =
         following->vetted && look->streaming && leads_upstream(keeper, following->source.conninfo.text);
+    if (!streaming && following->streamed)
+        following->vet_due = clock_now() + LOSS_PATIENCE_MS;
+    following->streamed = streaming;
     if (!streaming)
         examine(keeper);
     if (keeper->report.state == SERVICE_UP && following->vetted &&

@@ -51,10 +51,13 @@ enum replay {
 struct following {
     struct service_peer upstream;
     uint64_t epoch;
-    bool vetted;        /* `source` is safe to stream from */
-    bool leaving;       /* the link that the server had before is to be cut */
-    bool helped;        /* the server is not open yet, and may stream under a name that does not count */
-    bool awaits_replay; /* which will show whether the WAL that was received has diverged */
+    bool vetted;         /* `source` is safe to stream from */
+    bool streamed;       /* at the last look */
+    bool leaving;        /* the link that the server had before is to be cut */
+    bool previewed;      /* it was vetted before that was done, */
+    uint64_t cleared_to; /* and may follow if its WAL still ends here; or 0 */
+    bool helped;         /* the server is not open yet, and may stream under a name that does not count */
+    bool awaits_replay;  /* which will show whether the WAL that was received has diverged */
     enum replay replay;
     struct source source;
     instant_ms unlinked_since; /* or 0 */
@@ -136,6 +139,8 @@ bool keeper_seems_stuck(const struct keeper *keeper);
 bool settle_file(struct keeper *keeper, const struct source *source, struct error *error);
 /* Whether they were in force when this round's look was taken. */
 bool settle_server(struct keeper *keeper, const struct source *source);
+/* Whether a standby's own guard is in force, under which it would confirm no commit as a primary. */
+bool settle_confirms_nothing(const struct keeper *keeper);
 /* What the server of a run shows as hearsay.run, up to its start time. */
 struct slot_name run_mark_prefix(uint64_t run_id);
 extern const struct source NO_SOURCE;

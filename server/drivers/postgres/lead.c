@@ -22,7 +22,7 @@ bool keeper_has_lease(const struct keeper *keeper)
 static void promote(struct keeper *keeper)
 {
     struct path trigger = path_in(keeper->brief.options.pgdata, "promote");
-    if (!keeper_has_lease(keeper) || waiter_overtaken(&keeper->waiter))
+    if (keeper->tenure.promoting || !keeper_has_lease(keeper) || waiter_overtaken(&keeper->waiter))
         return;
     int fd = open(trigger.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0) {
@@ -50,14 +50,20 @@ static bool secure(struct keeper *keeper, struct error *error)
 void keeper_lead(struct keeper *keeper)
 {
     struct error error;
+    keeper->following = (struct following){0};
+    /* That is stricter than any guard, so the order's can follow. An archive must be within reach first: it
+     * knows which timeline numbers are taken. */
+    if (keeper->look.standby && settle_confirms_nothing(keeper) && !keeper->look.reads_archive)
+        promote(keeper);
     if (!settle_server(keeper, NULL))
         return;
     if (keeper->brief.order.guard.acks > 0 && !keeper->tenure.commits_wait) {
         keeper->hurry = true;
     } else if (keeper->look.standby) {
-        if (!keeper->tenure.promoting)
-            promote(keeper);
+        promote(keeper);
         keeper_unblock_replay(keeper);
+        if (keeper->tenure.promoting)
+            slots_keep(keeper); /* Meanwhile, so that the standbys need not wait for those fsyncs. */
         keeper->hurry = true;
     } else if (secure(keeper, &error)) {
         keeper_obeyed(keeper, ROLE_PRIMARY);

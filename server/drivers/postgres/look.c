@@ -116,6 +116,7 @@ bool look_take(struct look *look, struct session *session)
         .slots_unbounded = flag(row, "slots_unbounded"),
         .rewindable = flag(row, "rewindable"),
     };
+    look->end = look->received > look->applied ? look->received : look->applied;
     /* A receiver starts over at the beginning of a segment, and perhaps on another timeline. */
     if (look->standby && look->received <= look->applied &&
         !(look->streaming && look->received == look->applied))

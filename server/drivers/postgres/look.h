@@ -12,7 +12,8 @@ struct look {
     bool standby;
     uint64_t applied;  /* the end of the WAL that a primary has flushed, or a standby replayed */
     uint64_t received; /* and flushed; 0 until a standby has replayed all its own WAL and asked for more */
-    uint32_t timeline; /* of the greater of the two; 0 if only the files can tell */
+    uint64_t end;      /* the greater of the two */
+    uint32_t timeline; /* of that; 0 if only the files can tell */
     struct waypoint passed; /* that replay is known to have passed; read only when there is no receiver */
     uint64_t segment_size;
     const char *started;

@@ -109,14 +109,14 @@ static bool describe(struct keeper *keeper)
         keeper->hurry = true;
         return false;
     }
-    uint64_t offset = look->received > look->applied ? look->received : look->applied;
-    if (look->timeline ? !lineage_load(&keeper->lineage, pgdata, look->timeline)
-                       : !lineage_find(&keeper->lineage, pgdata, offset, look->passed, look->segment_size)) {
+    if (look->timeline
+            ? !lineage_load(&keeper->lineage, pgdata, look->timeline)
+            : !lineage_find(&keeper->lineage, pgdata, look->end, look->passed, look->segment_size)) {
         keeper_complain(keeper, "cannot tell the timeline from the files in %s/pg_wal", pgdata);
         return false;
     }
     report->state = SERVICE_UP;
-    report->position = lineage_position(&keeper->lineage, keeper->control.system_identifier, offset);
+    report->position = lineage_position(&keeper->lineage, keeper->control.system_identifier, look->end);
     if (!look->standby)
         report->role = ROLE_PRIMARY;
     else if (*look->conninfo || look->receiver)
@@ -198,22 +198,22 @@ static void tend_quiescing(struct keeper *keeper)
         stop_at_once(keeper, HOLD_QUIESCED, "it is to take writes again");
 }
 
-/* The next primary takes the last segments for archived, so nobody else would fill that gap. */
-static bool is_archiving(const struct keeper *keeper)
+/* It has written its last record, and so is fenced already. */
+static void tend_retired(struct keeper *keeper)
 {
     const struct options *options = &keeper->brief.options;
-    return keeper->hold == HOLD_QUIESCED && keeper->control.state == CONTROL_SHUT_DOWN &&
-           clock_now() - keeper->tenure.quiescing_since < options->limits.service_timeout_ms &&
-           pgdata_awaits_archiver(options->pgdata);
-}
-
-static void tend_archiving(struct keeper *keeper)
-{
     keeper->report.state = SERVICE_BUSY;
-    keeper_complain(keeper, "PostgreSQL has shut down, and is archiving its last WAL");
     if (keeper_role(keeper) == ROLE_DETACHED)
         keeper_obeyed(keeper, ROLE_DETACHED);
-    keeper->hurry = true;
+    /* The next primary takes the last segments for archived, so nobody else would fill that gap. */
+    if (pgdata_awaits_archiver(options->pgdata) &&
+        clock_now() - keeper->tenure.quiescing_since < options->limits.service_timeout_ms) {
+        keeper_complain(keeper, "PostgreSQL has shut down, and is archiving its last WAL");
+        keeper->hurry = true;
+    } else {
+        keeper_publish(keeper);
+        stop_at_once(keeper, HOLD_RESTART, "it has handed over");
+    }
 }
 
 void tend_running(struct keeper *keeper)
@@ -223,8 +223,9 @@ void tend_running(struct keeper *keeper)
     bool must_not_write = role == ROLE_DETACHED || role == ROLE_REPLICA || role == ROLE_DONOR;
     if (role != ROLE_UNTOUCHED && postmaster_moved(&keeper->postmaster, keeper->brief.options.pgdata)) {
         stop_at_once(keeper, HOLD_NONE, "its pgdata was moved away");
-    } else if (must_not_write && is_archiving(keeper)) {
-        tend_archiving(keeper);
+    } else if (must_not_write && keeper->hold == HOLD_QUIESCED &&
+               keeper->control.state == CONTROL_SHUT_DOWN) {
+        tend_retired(keeper);
     } else if (must_not_write && may_take_writes(keeper, stage)) {
         stop_at_once(keeper, HOLD_RESTART, "it must take no more writes");
     } else if (keeper->hold == HOLD_QUIESCED) {

@@ -186,3 +186,10 @@ bool settle_server(struct keeper *keeper, const struct source *source)
     watch_checkpointer(keeper);
     return true;
 }
+
+bool settle_confirms_nothing(const struct keeper *keeper)
+{
+    const struct look *look = &keeper->look;
+    return keeper->tenure.commits_wait && !look->commits_skip_standbys &&
+           strcmp(look->standby_names, NO_STANDBY) == 0;
+}
