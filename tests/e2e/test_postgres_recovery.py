@@ -161,7 +161,9 @@ def test_the_archive_does_not_pass_a_former_primary_off_as_current(sandbox, star
 
 def test_a_standby_takes_from_the_archive_what_its_primary_has_dropped(sandbox):
     archive, options = archiving(sandbox)
-    a, b = drivers(sandbox, "ab", options=options | {"max_slot_wal_keep_size": "16MB", "wal_keep_size": "1MB"})
+    a, b = drivers(
+        sandbox, "ab", options=options | {"max_slot_wal_keep_size": "16MB", "wal_keep_size": "1MB"}
+    )
     lead(a, b)
     a.order(Role.PRIMARY, replicas=[b])
     b.service.kill()
@@ -235,7 +237,9 @@ def test_a_subscriber_that_confirms_nothing_does_not_hold_a_switchover_up(sandbo
     where = "host={host} port={port} dbname={dbname} user=inspector".format(**a.service.address_options())
     argv = [bin_dir() / "pg_recvlogical", "--dbname", where, "--slot=feed", "--start", "--file=-"]
     subscriber = sandbox.spawn("subscriber", *argv, host=a.service.host)
-    wait_until(lambda: a.service.ask("SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'") == 2)
+    wait_until(
+        lambda: a.service.ask("SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'") == 2
+    )
     subscriber.send_signal(signal.SIGSTOP)
     a.service.write("last")
     final = a.order(Role.QUIESCED, replicas=[b], acks=1)
