@@ -110,6 +110,21 @@ static void begin_recover(struct elections *elections, struct call *call, const 
     call->shard[0] = '\0';
 }
 
+/* The record held here may be an old one, so those that a later one could have admitted are asked too. */
+static void possible_members(const struct group *group, struct id_set *members)
+{
+    const struct election_context *context = group->context;
+    *members = group->record.members;
+    id_set_add(members, group_self(group));
+    for (size_t i = 0; group->shard && i < group->bulletin_count; i++)
+        id_set_add(members, group->bulletins[i].id);
+    for (size_t i = 0; !group->shard && i < context->config->voters.count; i++) {
+        const struct member *voter = membership_named(context->membership, context->config->voters.names[i]);
+        if (voter)
+            id_set_add(members, voter->id);
+    }
+}
+
 static void pursue_recover(struct elections *elections, struct call *call, struct id_set *ask)
 {
     const struct group *group = elections_group(elections, call->shard);
@@ -120,10 +135,7 @@ static void pursue_recover(struct elections *elections, struct call *call, struc
     if (!call->stage_deadline)
         call->stage_deadline = group_now(group) + 4 * group->record.lease_ms;
     if (group_now(group) < call->stage_deadline) {
-        *ask = group->record.members;
-        id_set_add(ask, group_self(group));
-        for (size_t i = 0; group->shard && i < group->bulletin_count; i++)
-            id_set_add(ask, group->bulletins[i].id);
+        possible_members(group, ask);
         return;
     }
     char text[TEXT_SIZE];

@@ -1,4 +1,5 @@
 /* Leases, and voters that are lost or replaced. */
+#include "core/node_state.h"
 #include "scene.h"
 
 static void expect_undisturbed(double timeouts)
@@ -86,6 +87,22 @@ START_TEST(recover_replaces_a_majority_that_is_gone)
     ck_assert_ptr_nonnull(strstr(seen_by(0).problem, "no copy"));
 }
 
+/* The survivor admits a successor in a record that it cannot commit, so the caller never hears of it. */
+START_TEST(recover_reaches_a_voter_that_its_caller_has_not_seen_admitted)
+{
+    scene_open(THREE_AND_VOTERS, _i);
+    member_id leader = elections_group(&world_node(rig->world, 0)->elections, "")->record.primary;
+    for (size_t voter = 3; voter < 6; voter++) {
+        if (world_id(rig->world, voter) != leader) {
+            world_wipe(rig->world, voter);
+            rig_start_sidecar(rig, voter);
+        }
+    }
+    rig_run(rig, 3);
+    ck_assert_int_eq(rig_call(rig, 1, (struct command){.kind = COMMAND_RECOVER}), OUTCOME_DONE);
+    ck_assert_int_eq(rig_call(rig, 1, (struct command){.kind = COMMAND_PAUSE, .shard = "s00"}), OUTCOME_DONE);
+}
+
 START_TEST(a_lone_primary_that_lost_its_disk_can_be_brought_back)
 {
     scene_open((struct rig_plan){.members_per_shard = 1, .outsider_count = 3, .voters = ".vvv"}, _i);
@@ -110,6 +127,7 @@ Suite *test_suite(void)
                             two_partitioned_voters_elect_nobody,
                             each_voter_is_replaced_five_times,
                             recover_replaces_a_majority_that_is_gone,
+                            recover_reaches_a_voter_that_its_caller_has_not_seen_admitted,
                             a_lone_primary_that_lost_its_disk_can_be_brought_back};
-    return scene_suite("voters", tests, COUNT_OF(tests), 4);
+    return scene_suite("voters", tests, COUNT_OF(tests), 16);
 }
