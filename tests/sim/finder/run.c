@@ -270,9 +270,13 @@ static void lose_minority(struct rig *rig)
     const struct record *record = latest_record(rig, rig->shards[0].name);
     size_t spare_voters = surviving_voters(rig, record) - id_set_majority(&record->voters);
     size_t spare_members = rig->plan.members_per_shard == 2 ? 1 : (rig->plan.members_per_shard - 1) / 2;
-    /* The primary may have been about to drop a replica that has only just come back. */
+    const struct group *group =
+        elections_group(&world_node(rig->world, primary)->elections, rig->shards[0].name);
+    /* The primary may have been about to drop a replica that has only just come back. And until a change of
+     * voters commits, a minority of the new ones may be no minority of the old. */
     if (record->acks < rig->plan.members_per_shard / 2 ||
-        record_caught_up_count(record) + 1 < rig->plan.members_per_shard)
+        record_caught_up_count(record) + 1 < rig->plan.members_per_shard ||
+        !id_set_equal(&record->voters, &group->committed.voters))
         return;
     bool heir = false;
     for (size_t i = 0; i < rig->host_count; i++) {
