@@ -57,7 +57,7 @@ bool address_parse(struct host_port *address, const char *text, struct error *er
     if (!address_split(text, &host, &digits))
         return error_set(error, "write host:port, such as 10.0.0.1:7400");
     const char *number = (const char *)digits.data;
-    unsigned long port = only(number, DIGITS) ? strtoul(number, NULL, 10) : 0;
+    unsigned long port = only(number, DIGITS) ? strtoul(number, nullptr, 10) : 0;
     if (port < 1 || port > UINT16_MAX)
         return error_set(error, "a port is a number from 1 to 65535");
     address->port = (uint16_t)port;
@@ -82,12 +82,12 @@ void address_format(char out[ADDRESS_SIZE], const struct host_port *address)
 const char *address_socket_path(const char *text)
 {
     static const char scheme[] = "unix:";
-    return strncmp(text, scheme, strlen(scheme)) == 0 ? text + strlen(scheme) : NULL;
+    return strncmp(text, scheme, strlen(scheme)) == 0 ? text + strlen(scheme) : nullptr;
 }
 
 bool address_is_local(const char *text)
 {
-    struct host_port address = {0};
+    struct host_port address = {};
     struct error ignored;
     if (address_socket_path(text))
         return true;

@@ -35,7 +35,7 @@ static void advise(const struct report *report, const struct cluster_config *con
     advise_on_coverage(report, item_find(root, "shards"), config);
     for (size_t i = 0; i < config->shard_count; i++) {
         const struct shard_config *shard = &config->shards[i];
-        const struct item *at = shards ? item_find(shards[i].value, "voters") : NULL;
+        const struct item *at = shards ? item_find(shards[i].value, "voters") : nullptr;
         advise_on_voters(report, at, shard->voters.count, shard->name);
         if (shard->voter_mode == VOTERS_PRIMARIES && config->shard_count < 3)
             report_advice(report, at,
@@ -47,7 +47,7 @@ static void advise(const struct report *report, const struct cluster_config *con
 
 void config_advise(const struct cluster_config *config, struct findings *findings)
 {
-    advise(&(struct report){"configuration", findings}, config, NULL, NULL);
+    advise(&(struct report){"configuration", findings}, config, nullptr, nullptr);
 }
 
 struct census {

@@ -15,7 +15,7 @@ const char *driver_kind_name(enum driver_kind driver)
 char *config_slots_text(const struct shard_config *shard)
 {
     struct text_stream stream;
-    slots_type.write(text_stream_open(&stream), NULL, shard);
+    slots_type.write(text_stream_open(&stream), nullptr, shard);
     return text_stream_close(&stream);
 }
 
@@ -45,7 +45,7 @@ static void write_section(FILE *out, const struct section *section, const void *
 char *config_to_yaml(const struct cluster_config *config, const char *cluster)
 {
     struct text_stream stream;
-    struct arena arena = {0};
+    struct arena arena = {};
     FILE *out = text_stream_open(&stream);
     fputs("cluster: ", out);
     write_name(out, cluster);
@@ -129,8 +129,8 @@ static void compare_shard(struct comparison *comparison, const struct shard_conf
 struct config_changes config_compare(const struct cluster_config *from, const struct cluster_config *to,
                                      struct arena *arena)
 {
-    struct settings old = {0};
-    struct settings new = {0};
+    struct settings old = {};
+    struct settings new = {};
     cluster_config_copy_sorted(&old.config, from);
     cluster_config_copy_sorted(&new.config, to);
     size_t room = SECTION_KEYS_MAX + from->shard_count * shard_section.count + to->shard_count;
@@ -141,7 +141,7 @@ struct config_changes config_compare(const struct cluster_config *from, const st
                       cluster_config_shard(&new.config, from->shards[i].name));
     for (size_t i = 0; i < to->shard_count; i++)
         if (!cluster_config_shard(from, to->shards[i].name))
-            compare_shard(&comparison, NULL, &new.config.shards[i]);
+            compare_shard(&comparison, nullptr, &new.config.shards[i]);
     cluster_config_fini(&old.config);
     cluster_config_fini(&new.config);
     return comparison.changes;
@@ -149,7 +149,7 @@ struct config_changes config_compare(const struct cluster_config *from, const st
 
 char *config_diff(const struct cluster_config *from, const struct cluster_config *to)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct text_stream stream;
     FILE *out = text_stream_open(&stream);
     struct config_changes changes = config_compare(from, to, &arena);

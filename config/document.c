@@ -172,7 +172,7 @@ static void settle_map(const struct builder *builder, struct pile *pile)
     size_t kept = 0;
     for (size_t i = 0; i < pile->count; i++) {
         const struct item *key = pile->entries[i].key;
-        const struct item *last = kept ? pile->entries[kept - 1].key : NULL;
+        const struct item *last = kept ? pile->entries[kept - 1].key : nullptr;
         if (strcmp(key->text, "<<") == 0)
             continue;
         if (!last || strcmp(key->text, last->text) != 0)
@@ -193,7 +193,7 @@ static bool collect(struct builder *builder, const struct item *parent, struct p
     while (advance(builder)) {
         if (builder->event.type == YAML_MAPPING_END_EVENT || builder->event.type == YAML_SEQUENCE_END_EVENT)
             return true;
-        const struct item *key = NULL;
+        const struct item *key = nullptr;
         if (parent->kind == ITEM_MAP && (!(key = build(builder, depth)) || !advance(builder)))
             return false;
         if (key && key->kind >= ITEM_LIST)
@@ -208,7 +208,7 @@ static bool collect(struct builder *builder, const struct item *parent, struct p
 
 static bool build_collection(struct builder *builder, struct item *item, size_t depth)
 {
-    struct pile pile = {0};
+    struct pile pile = {};
     item->kind = builder->event.type == YAML_MAPPING_START_EVENT ? ITEM_MAP : ITEM_LIST;
     bool built = collect(builder, item, &pile, depth + 1);
     if (built && item->kind == ITEM_MAP)
@@ -235,12 +235,12 @@ static bool build_scalar(struct builder *builder, struct item *item)
 static struct item *follow_alias(struct builder *builder, const struct item *at)
 {
     const char *name = (const char *)builder->event.data.alias.anchor;
-    struct anchor *anchor = NULL;
+    struct anchor *anchor = nullptr;
     HASH_FIND_STR(builder->anchors, name, anchor);
     if (!anchor) {
         report_error(builder->report, at,
                      "*%.80s refers to nothing: put &%.80s on a value that ends above it", name, name);
-        return NULL;
+        return nullptr;
     }
     anchor->item->aliased = true;
     builder->weight += anchor->item->weight;
@@ -250,7 +250,7 @@ static struct item *follow_alias(struct builder *builder, const struct item *at)
 /* Only a finished item gets its anchor, so no alias can make a cycle. */
 static void set_anchor(struct builder *builder, const char *name, struct item *item)
 {
-    struct anchor *anchor = NULL;
+    struct anchor *anchor = nullptr;
     HASH_FIND_STR(builder->anchors, name, anchor);
     if (!anchor) {
         anchor = arena_new(builder->arena, 1, sizeof *anchor);
@@ -267,7 +267,7 @@ static struct item *build_new(struct builder *builder, const struct item *at, si
     const char *tag = (const char *)(scalar ? event->data.scalar.tag : event->data.mapping_start.tag);
     const char *anchor =
         (const char *)(scalar ? event->data.scalar.anchor : event->data.mapping_start.anchor);
-    anchor = anchor ? arena_text(builder->arena, anchor) : NULL;
+    anchor = anchor ? arena_text(builder->arena, anchor) : nullptr;
     if (tag && strcmp(tag, "!") != 0 && strncmp(tag, "tag:yaml.org,2002:", 18) != 0)
         report_error(builder->report, at, "a value that starts with \"!\" needs quotes");
 
@@ -276,7 +276,7 @@ static struct item *build_new(struct builder *builder, const struct item *at, si
     size_t before = builder->weight;
     builder->weight += NODE_WEIGHT;
     if (!(scalar ? build_scalar(builder, item) : build_collection(builder, item, depth)))
-        return NULL;
+        return nullptr;
     item->weight = builder->weight - before;
     if (anchor)
         set_anchor(builder, anchor, item);
@@ -294,7 +294,7 @@ static struct item *build(struct builder *builder, size_t depth)
         report_error(builder->report, &at,
                      "with its aliases written out, the file is over the limit of %d MiB",
                      DOCUMENT_WEIGHT_MAX >> 20);
-        return NULL;
+        return nullptr;
     }
     return item;
 }
@@ -309,16 +309,16 @@ static const struct item *build_stream(struct builder *builder)
             return root;
         if (builder->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        const struct item *item = advance(builder) ? build(builder, 0) : NULL;
+        const struct item *item = advance(builder) ? build(builder, 0) : nullptr;
         if (!item)
-            return NULL;
+            return nullptr;
         if (item->kind != ITEM_NULL && root != &nothing) {
             report_error(builder->report, item, "a second document starts here; remove the \"---\" above");
-            return NULL;
+            return nullptr;
         }
         root = item->kind == ITEM_NULL ? root : item;
     }
-    return NULL;
+    return nullptr;
 }
 
 const struct item *document_parse(struct bytes text, struct arena *arena, const struct report *report)
@@ -347,7 +347,7 @@ const struct item *item_find(const struct item *map, const char *name)
     for (size_t i = 0; map && map->kind == ITEM_MAP && i < map->count; i++)
         if (key_matches(map->entries[i].key->text, name) && map->entries[i].value->kind != ITEM_NULL)
             return map->entries[i].value;
-    return NULL;
+    return nullptr;
 }
 
 const struct item *item_near(const struct item *map, const char *name)

@@ -43,10 +43,10 @@ struct report {
 };
 
 /* `item` may be NULL. The first returns false. */
-bool report_error(const struct report *report, const struct item *item, const char *format, ...)
-    PRINTF_LIKE(3);
-void report_advice(const struct report *report, const struct item *item, const char *format, ...)
-    PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+bool report_error(const struct report *report, const struct item *item, const char *format, ...);
+[[gnu::format(printf, 3, 4)]]
+void report_advice(const struct report *report, const struct item *item, const char *format, ...);
 
 /* NULL after an error that leaves no tree. Duplicate keys are reported, and the first is kept. */
 const struct item *document_parse(struct bytes text, struct arena *arena, const struct report *report);

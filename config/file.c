@@ -12,11 +12,11 @@ char *file_read(const char *path, size_t limit, size_t *size, struct error *erro
     FILE *file = fopen(path, "rbe");
     if (!file) {
         error_set(error, "%s", strerror(errno));
-        return NULL;
+        return nullptr;
     }
     /* Unbuffered, so that no copy of a secret is left behind. Pages that stay untouched cost nothing. */
-    setvbuf(file, NULL, _IONBF, 0);
-    char *text = memory_resize(NULL, limit + 1, 1);
+    setvbuf(file, nullptr, _IONBF, 0);
+    char *text = memory_resize(nullptr, limit + 1, 1);
     *size = fread(text, 1, limit + 1, file);
     int cause = ferror(file) ? errno : 0;
     fclose(file);
@@ -29,5 +29,5 @@ char *file_read(const char *path, size_t limit, size_t *size, struct error *erro
     else
         error_set(error, "it is larger than the limit of %zu KiB", limit / 1024);
     free(text);
-    return NULL;
+    return nullptr;
 }

@@ -1,9 +1,6 @@
 #include "config/keys.h"
 
-#define SECTION(keys)        \
-    {                        \
-        COUNT_OF(keys), keys \
-    }
+#define SECTION(keys) {COUNT_OF(keys), keys}
 #define TOP(field) offsetof(struct settings, field)
 #define SHARD(field) offsetof(struct shard_settings, field)
 #define MEMBER(field) offsetof(struct member_settings, field)
@@ -11,13 +8,13 @@
 #define TLS(field) offsetof(struct tls_settings, field)
 #define DATABASES (FOR_DRIVER(DRIVER_REDIS) | FOR_DRIVER(DRIVER_POSTGRES))
 
-const char *const driver_names[] = {"redis", "postgres", "exec", "app", NULL};
-static const char *const detectors[] = {"timeout", "phi", NULL};
-static const char *const gossip_modes[] = {"push-pull", "push", "pull", "sample", NULL};
-static const char *const preferences[] = {"durability", "availability", NULL};
-static const char *const voter_modes[] = {"cluster", "members", "", "primaries", NULL};
-static const char *const log_levels[] = {"debug", "info", "warning", "error", NULL};
-static const char *const log_formats[] = {"text", "json", NULL};
+const char *const driver_names[] = {"redis", "postgres", "exec", "app", nullptr};
+static const char *const detectors[] = {"timeout", "phi", nullptr};
+static const char *const gossip_modes[] = {"push-pull", "push", "pull", "sample", nullptr};
+static const char *const preferences[] = {"durability", "availability", nullptr};
+static const char *const voter_modes[] = {"cluster", "members", "", "primaries", nullptr};
+static const char *const log_levels[] = {"debug", "info", "warning", "error", nullptr};
+static const char *const log_formats[] = {"text", "json", nullptr};
 
 static const struct key gossip_keys[] = {
     {"mode", &choice_type, TOP(config.gossip_mode), KEY_SHARED, .choices = gossip_modes,
@@ -217,7 +214,7 @@ void settings_init(struct settings *settings)
 
 void shard_settings_init(struct shard_settings *shard, const char *name)
 {
-    *shard = (struct shard_settings){0};
+    *shard = (struct shard_settings){};
     shard_config_init(&shard->config, name);
     clear_texts(&shard_section, shard);
 }

@@ -25,14 +25,14 @@ static const char *tidy_address(struct reader *reader, const struct key *key, co
         address_format(tidy, &address);
         return arena_text(&reader->settings->arena, tidy);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool store(const char *text, void *field)
 {
     if (text)
         *(const char **)field = text;
-    return text != NULL;
+    return text != nullptr;
 }
 
 static bool read_address(struct reader *reader, const struct key *key, const struct item *item, void *field)
@@ -61,10 +61,10 @@ static const char *tidy_socket(struct reader *reader, const struct key *key, con
 {
     const char *written = text + strlen(strncmp(text, "unix:///", 8) == 0 ? "unix://" : "unix:");
     const char *path = resolve_path(reader, written);
-    const size_t room = sizeof((struct sockaddr_un *)NULL)->sun_path;
+    const size_t room = sizeof((struct sockaddr_un *)nullptr)->sun_path;
     if (!written[0] || strlen(path) >= room) {
         reject(reader, key, item, text, "needs a path that takes 1 to %zu bytes in full", room - 1);
-        return NULL;
+        return nullptr;
     }
     char tidy[ADDRESS_SIZE];
     text_format(tidy, sizeof tidy, "unix:%s", path);
@@ -82,9 +82,8 @@ static bool read_grpc(struct reader *reader, const struct key *key, const struct
                  field);
 }
 
-static void write_address(FILE *out, const struct key *key, const void *field)
+static void write_address(FILE *out, const struct key *, const void *field)
 {
-    (void)key;
     fputs(*(const char *const *)field, out);
 }
 
@@ -94,7 +93,7 @@ static bool take_seed(struct reader *reader, const struct key *key, const struct
     const char *address = tidy_address(reader, key, item, word);
     if (address)
         text_list_add(field, address, &reader->settings->arena);
-    return address != NULL;
+    return address != nullptr;
 }
 
 static bool read_seeds(struct reader *reader, const struct key *key, const struct item *item, void *field)

@@ -6,11 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool take_text(struct reader *reader, const struct key *key, const struct item *item, char *word,
-                      void *field)
+static bool take_text(struct reader *reader, const struct key *, const struct item *, char *word, void *field)
 {
-    (void)key;
-    (void)item;
     text_list_add(field, word, &reader->settings->arena);
     return true;
 }
@@ -46,9 +43,8 @@ void write_name(FILE *out, const char *name)
     fprintf(out, strcasecmp(name, "null") == 0 ? "\"%s\"" : "%s", name);
 }
 
-static void write_voters(FILE *out, const struct key *key, const void *field)
+static void write_voters(FILE *out, const struct key *, const void *field)
 {
-    (void)key;
     const struct name_list *voters = field;
     fputc('[', out);
     for (size_t i = 0; i < voters->count; i++) {
@@ -131,9 +127,8 @@ static bool read_slots(struct reader *reader, const struct key *key, const struc
     return true;
 }
 
-static void write_slots(FILE *out, const struct key *key, const void *field)
+static void write_slots(FILE *out, const struct key *, const void *field)
 {
-    (void)key;
     const struct shard_config *shard = field;
     for (size_t i = 0; i < shard->slot_range_count; i++) {
         const struct slot_range *range = &shard->slot_ranges[i];

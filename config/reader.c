@@ -14,7 +14,7 @@ static const struct key *find_key(const struct section *section, const char *wri
     for (const struct key *key = section->keys; key < section->keys + section->count; key++)
         if (key_matches(written, key->name))
             return key;
-    return NULL;
+    return nullptr;
 }
 
 /* Where a key that is in the wrong section belongs, or NULL. */
@@ -22,9 +22,9 @@ static const char *home_of(const struct section *section, const char *place, con
 {
     if (find_key(section, written))
         return place;
-    const char *home = NULL;
+    const char *home = nullptr;
     for (const struct key *key = section->keys; !home && key < section->keys + section->count; key++)
-        home = key->section ? home_of(key->section, key->name, written) : NULL;
+        home = key->section ? home_of(key->section, key->name, written) : nullptr;
     return home;
 }
 
@@ -44,7 +44,7 @@ static void report_unknown(struct reader *reader, const struct section *section,
     if (section == &top_section && (strncmp(written, "x-", 2) == 0 || (entry->value->aliased && !typo)))
         return;
 
-    const char *home = typo ? NULL : home_of(&top_section, "", written);
+    const char *home = typo ? nullptr : home_of(&top_section, "", written);
     char hint[TEXT_SIZE];
     if (home)
         text_format(hint, sizeof hint, " here; it belongs %s%s", home[0] ? "under " : "at the top level",
@@ -64,7 +64,7 @@ void read_section(struct reader *reader, const struct section *section, const st
                      section->keys[0].name);
         return;
     }
-    const struct entry *given[SECTION_KEYS_MAX] = {0};
+    const struct entry *given[SECTION_KEYS_MAX] = {};
     for (size_t i = 0; i < map->count; i++) {
         const struct entry *entry = &map->entries[i];
         const struct key *key = find_key(section, entry->key->text);
@@ -94,18 +94,18 @@ static const char *expand_variable(struct reader *reader, const struct item *ite
     const char *close = has_default ? strchr(after, '}') : after;
     if (after == text + 2 || !close || *close != '}') {
         report_error(&reader->report, item, "write ${NAME} or ${NAME:-default}, or $${ for a plain \"${\"");
-        return NULL;
+        return nullptr;
     }
     char name[TEXT_SIZE];
     text_format(name, sizeof name, "%.*s", (int)(after - text - 2), text + 2);
     const char *value = getenv(name);
     if (!value && !has_default) {
         report_error(&reader->report, item, "%s is not set; export it, or write ${%s:-default}", name, name);
-        return NULL;
+        return nullptr;
     }
     if (value && (reader->expanded += strlen(value)) > SETTINGS_SIZE_MAX) {
         report_error(&reader->report, item, "variables add more than %d MiB", SETTINGS_SIZE_MAX >> 20);
-        return NULL;
+        return nullptr;
     }
     if (value && (value[0] || !has_default))
         fputs(value, out);
@@ -130,7 +130,7 @@ static char *expand(struct reader *reader, const struct item *item)
         }
     }
     char *expanded = text_stream_keep(&stream, &reader->settings->arena);
-    return text ? expanded : NULL;
+    return text ? expanded : nullptr;
 }
 
 /* The length of the space at `text`, or 0. */
@@ -152,7 +152,7 @@ static char *trim(char *text)
 
 char *read_scalar(struct reader *reader, const struct key *key, const struct item *item)
 {
-    char *text = NULL;
+    char *text = nullptr;
     if (item->kind >= ITEM_LIST)
         report_error(&reader->report, item, "%s: expected one value, not a %s", key->name,
                      item->kind == ITEM_LIST ? "list" : "mapping");
@@ -190,7 +190,7 @@ bool read_each(struct reader *reader, const struct key *key, const struct item *
     for (size_t i = 0; i < (item->kind == ITEM_LIST ? item->count : 1); i++) {
         const struct item *part = item->kind == ITEM_LIST ? item->entries[i].value : item;
         char *text = read_scalar(reader, key, part);
-        all &= text != NULL;
+        all &= text != nullptr;
         /* In a list a comma is part of its word, except between slots. */
         const char *separators = item->kind == ITEM_LIST && key->type != &slots_type ? "" : ",";
         for (char *word; (word = strsep(&text, separators));) {

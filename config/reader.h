@@ -29,8 +29,9 @@ void read_section(struct reader *reader, const struct section *section, const st
  * it is wrong, or must stay unknown. */
 char *read_scalar(struct reader *reader, const struct key *key, const struct item *item);
 /* "node_timeout: "soon" is not ...". Returns false. */
+[[gnu::format(printf, 5, 6)]]
 bool reject(struct reader *reader, const struct key *key, const struct item *item, const char *text,
-            const char *format, ...) PRINTF_LIKE(5);
+            const char *format, ...);
 /* Calls `take` for each word of a list, or of one scalar with commas. */
 bool read_each(struct reader *reader, const struct key *key, const struct item *item,
                bool (*take)(struct reader *, const struct key *, const struct item *, char *word,

@@ -51,9 +51,9 @@ static void describe_keys(json_t *schema, const struct section *section, const v
 static json_t *key_schema(const struct key *key, const void *object, struct arena *arena)
 {
     json_t *schema = json_pack("{ss}", "description", key->help);
-    json_object_update_new(schema, json_loads(key->type->schema, 0, NULL));
+    json_object_update_new(schema, json_loads(key->type->schema, 0, nullptr));
     const char *value = default_value(key, object, arena);
-    json_t *literal = json_loads(value, JSON_DECODE_ANY, NULL);
+    json_t *literal = json_loads(value, JSON_DECODE_ANY, nullptr);
     if (value[0])
         json_object_set_new(schema, "default", literal ? literal : json_string(value));
     if (key->choices)
@@ -89,7 +89,7 @@ static void describe_keys(json_t *schema, const struct section *section, const v
 
 char *config_schema(void)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct settings defaults;
     settings_init(&defaults);
     json_t *schema = json_pack("{ss, ss, ss, s{s{}}}", "$schema", "http://json-schema.org/draft-07/schema#",
@@ -155,7 +155,7 @@ static void write_rows(FILE *out, const struct section *section, const char *pre
 
 static void write_table(FILE *out, const char *title, const struct section *section, const void *object)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     fprintf(out, "\n## %s\n\n| Key | Value | Default | Meaning |\n|---|---|---|---|\n", title);
     write_rows(out, section, "", object, &arena);
     arena_fini(&arena);

@@ -19,7 +19,7 @@ static int compare_to_member(const void *name, const void *member)
 struct member_settings *find_member(const struct settings *settings, const char *name)
 {
     if (settings->member_count == 0)
-        return NULL;
+        return nullptr;
     return bsearch(name, settings->members, settings->member_count, sizeof *settings->members,
                    compare_to_member);
 }
@@ -27,7 +27,7 @@ struct member_settings *find_member(const struct settings *settings, const char 
 const struct shard_settings *find_shard(const struct settings *settings, const char *name)
 {
     const struct shard_config *config = cluster_config_shard(&settings->config, name);
-    return config ? &settings->shards[config - settings->config.shards] : NULL;
+    return config ? &settings->shards[config - settings->config.shards] : nullptr;
 }
 
 const struct item *member_item(const struct reader *reader, const struct member_settings *member,
@@ -235,7 +235,7 @@ static const char *exposed_bus(const struct settings *settings)
     for (size_t i = 0; i < settings->seeds.count; i++)
         if (!address_is_local(settings->seeds.items[i]))
             return settings->seeds.items[i];
-    return NULL;
+    return nullptr;
 }
 
 static void fill_defaults(struct reader *reader, struct member_settings *member)
@@ -281,7 +281,7 @@ void check_rules(struct reader *reader)
         check_shard(reader, &settings->shards[i], claims);
     free(claims);
 
-    const char *exposed = item_find(reader->root, "key_file") ? NULL : exposed_bus(settings);
+    const char *exposed = item_find(reader->root, "key_file") ? nullptr : exposed_bus(settings);
     if (exposed)
         report_error(
             &reader->report, reader->root,

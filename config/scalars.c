@@ -73,9 +73,8 @@ static bool read_flag(struct reader *reader, const struct key *key, const struct
     return true;
 }
 
-static void write_flag(FILE *out, const struct key *key, const void *field)
+static void write_flag(FILE *out, const struct key *, const void *field)
 {
-    (void)key;
     fputs(*(const bool *)field ? "true" : "false", out);
 }
 
@@ -171,9 +170,8 @@ static bool read_count(struct reader *reader, const struct key *key, const struc
     return true;
 }
 
-static void write_count(FILE *out, const struct key *key, const void *field)
+static void write_count(FILE *out, const struct key *, const void *field)
 {
-    (void)key;
     fprintf(out, "%" PRIu32, *(const uint32_t *)field);
 }
 
@@ -186,13 +184,12 @@ static bool read_real(struct reader *reader, const struct key *key, const struct
     return true;
 }
 
-static void write_real(FILE *out, const struct key *key, const void *field)
+static void write_real(FILE *out, const struct key *, const void *field)
 {
-    (void)key;
     double number = *(const double *)field;
     char brief[40];
     text_format(brief, sizeof brief, "%.15g", number);
-    fprintf(out, "%.*g", strtod(brief, NULL) == number ? 15 : 17, number);
+    fprintf(out, "%.*g", strtod(brief, nullptr) == number ? 15 : 17, number);
 }
 
 /* Moves `text` past a unit, and returns its length in milliseconds; NAN if there is none. */
@@ -278,9 +275,8 @@ static bool read_duration(struct reader *reader, const struct key *key, const st
     return true;
 }
 
-static void write_duration(FILE *out, const struct key *key, const void *field)
+static void write_duration(FILE *out, const struct key *, const void *field)
 {
-    (void)key;
     char text[DURATION_TEXT_SIZE];
     duration_format(text, *(const duration_ms *)field);
     fputs(text, out);

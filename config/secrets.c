@@ -30,7 +30,7 @@ static void close_file(struct secret_file *file)
 
 static bool open_file(struct secret_file *file, const char *path, struct error *error)
 {
-    *file = (struct secret_file){0};
+    *file = (struct secret_file){};
     file->text = file_read(path, SECRET_FILE_SIZE_MAX, &file->size, error);
     if (!file->text)
         return error_wrap(error, "cannot read %s", path);
@@ -55,7 +55,7 @@ static char *next_line(struct secret_file *file)
         if (line[strspn(line, " \t\r")])
             return line;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* The next line that is no comment, without the spaces around it. */
@@ -68,7 +68,7 @@ static char *next_entry(struct secret_file *file)
         if (line[0] && line[0] != '#')
             return line;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool key_generate(char text[CLUSTER_KEY_TEXT_SIZE], struct error *error)
@@ -160,9 +160,9 @@ const char *password_read(const char *path, struct arena *arena, struct error *e
 {
     struct secret_file file;
     if (!open_file(&file, path, error))
-        return NULL;
+        return nullptr;
     const char *line = next_line(&file);
-    const char *password = line && !next_line(&file) ? arena_text(arena, line) : NULL;
+    const char *password = line && !next_line(&file) ? arena_text(arena, line) : nullptr;
     if (!password)
         error_set(error, "%s must hold one line, the password, but %s", path, line ? "has more" : "is empty");
     close_file(&file);

@@ -22,14 +22,14 @@ static struct settings *finish(struct reader *reader)
     if (reader->report.findings->error_count == 0)
         return reader->settings;
     settings_free(reader->settings);
-    return NULL;
+    return nullptr;
 }
 
 /* False if it has no keys to go on with. */
 static bool read_text(struct reader *reader, struct bytes text)
 {
     if (text.size > SETTINGS_SIZE_MAX)
-        return report_error(&reader->report, NULL, "it is larger than the limit of %d MiB",
+        return report_error(&reader->report, nullptr, "it is larger than the limit of %d MiB",
                             SETTINGS_SIZE_MAX >> 20);
     reader->root = document_parse(text, &reader->scratch, &reader->report);
     if (!reader->root)
@@ -150,7 +150,7 @@ static void read_secrets(struct reader *reader)
 static void locate(struct settings *settings, const char *path)
 {
     char *parent = dirname(arena_text(&settings->arena, path));
-    char *directory = realpath(parent, NULL);
+    char *directory = realpath(parent, nullptr);
     settings->directory = arena_text(&settings->arena, directory ? directory : parent);
     free(directory);
     const char *slash = strrchr(path, '/');
@@ -171,7 +171,7 @@ struct settings *settings_load(const char *path, const char *name, struct findin
     size_t size = 0;
     char *text = file_read(path, SETTINGS_SIZE_MAX, &size, &error);
     if (!text) {
-        report_error(&reader.report, NULL, "cannot read it: %s", error.text);
+        report_error(&reader.report, nullptr, "cannot read it: %s", error.text);
     } else if (read_text(&reader, (struct bytes){(const uint8_t *)text, size})) {
         if (name)
             choose_self(&reader, name);

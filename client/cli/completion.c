@@ -34,7 +34,7 @@ static const struct option_spec *find_in(const struct option_spec *options, cons
     for (const struct option_spec *option = options; option && option->name; option++)
         if (strncmp(word, "--", 2) == 0 && strcmp(word + 2, option->name) == 0)
             return option;
-    return NULL;
+    return nullptr;
 }
 
 static bool matches(const struct command_spec *command, const struct typed *typed)
@@ -63,7 +63,7 @@ static void add_word(struct typed *typed, const char *word)
     option = option ? option : find_in(command_typed(typed)->options, word);
     if (!typed->option && word[0] != '-' && typed->count < COUNT_OF(typed->words))
         typed->words[typed->count++] = word;
-    typed->option = option && option->value ? option : NULL;
+    typed->option = option && option->value ? option : nullptr;
 }
 
 static void offer_choices(const char *choices)
@@ -96,7 +96,7 @@ static void offer_commands(const struct typed *typed)
 
 void offer_completions(int count, char **words)
 {
-    struct typed typed = {0};
+    struct typed typed = {};
     for (int i = 0; i < count - 1; i++)
         add_word(&typed, words[i]);
     const struct command_spec *command = command_typed(&typed);

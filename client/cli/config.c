@@ -49,7 +49,7 @@ static void print_findings_as_json(const struct findings *findings, struct arena
 
 int command_config_check(struct invocation *invocation)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
     const char *path = argument(invocation, 0);
     struct settings *settings = settings_load(path, option_text(invocation, "name"), &findings);
     if (invocation->json)
@@ -66,9 +66,8 @@ int command_config_check(struct invocation *invocation)
     return status;
 }
 
-static void show_config(struct invocation *invocation, const void *reply)
+static void show_config(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__GetConfigResponse *config = reply;
     print_line("# version %" PRIu64, config->version);
     print_block(config->yaml);
@@ -100,7 +99,7 @@ static int check_cluster(struct invocation *invocation, const struct settings *s
 static int load_for_cluster(struct invocation *invocation, Hearsay__V1__ClusterConfig **config,
                             uint64_t *version, struct findings *findings)
 {
-    struct settings *settings = settings_load(argument(invocation, 0), NULL, findings);
+    struct settings *settings = settings_load(argument(invocation, 0), nullptr, findings);
     print_findings(findings);
     if (!settings)
         return EXIT_FAILED;
@@ -150,9 +149,9 @@ int command_config_diff(struct invocation *invocation)
 {
     Hearsay__V1__ValidateConfigRequest request = HEARSAY__V1__VALIDATE_CONFIG_REQUEST__INIT;
     request.source_case = HEARSAY__V1__VALIDATE_CONFIG_REQUEST__SOURCE_CONFIG;
-    struct findings findings = {0};
+    struct findings findings = {};
     void *reply;
-    int status = load_for_cluster(invocation, &request.config, &(uint64_t){0}, &findings);
+    int status = load_for_cluster(invocation, &request.config, &(uint64_t){}, &findings);
     if (status == EXIT_DONE)
         status = remote_call(invocation, &request.base, &reply);
     if (status == EXIT_DONE) {
@@ -176,11 +175,11 @@ int command_config_apply(struct invocation *invocation)
 {
     Hearsay__V1__ApplyConfigRequest request = HEARSAY__V1__APPLY_CONFIG_REQUEST__INIT;
     request.source_case = HEARSAY__V1__APPLY_CONFIG_REQUEST__SOURCE_CONFIG;
-    request.dry_run = option_text(invocation, "dry-run") != NULL;
+    request.dry_run = option_text(invocation, "dry-run") != nullptr;
     uint64_t given = 0;
     if (!option_number(invocation, "base-version", 1, UINT64_MAX, &given))
         return EXIT_USAGE;
-    struct findings findings = {0};
+    struct findings findings = {};
     void *reply;
     int status = load_for_cluster(invocation, &request.config, &request.base_version, &findings);
     if (given)
@@ -196,9 +195,8 @@ int command_config_apply(struct invocation *invocation)
     return status;
 }
 
-int command_config_schema(struct invocation *invocation)
+int command_config_schema(struct invocation *)
 {
-    (void)invocation;
     char *schema = config_schema();
     print_block(schema);
     free(schema);

@@ -23,13 +23,13 @@ static void examine_outage(struct diagnosis *diagnosis, const Hearsay__V1__Shard
     const char *what =
         *shard->problem ? shard->problem : format_text(arena, "%s has no primary", shard->name);
     add(diagnosis, true, what,
-        strstr(what, "hearsay ") ? NULL : format_text(arena, "hearsay election %s", shard->name));
+        strstr(what, "hearsay ") ? nullptr : format_text(arena, "hearsay election %s", shard->name));
 }
 
 static void examine_serving(struct diagnosis *diagnosis, const Hearsay__V1__Shard *shard)
 {
     if (*shard->problem)
-        add(diagnosis, false, shard->problem, NULL);
+        add(diagnosis, false, shard->problem, nullptr);
     else if (shard->failures_tolerated == 0)
         add(diagnosis, false,
             format_text(diagnosis->arena, "%s may not survive one more failure", shard->name),
@@ -53,7 +53,7 @@ static void examine_server(struct diagnosis *diagnosis, const Hearsay__V1__Shard
             format_text(arena, "%s is down%s%s", server, *member->problem ? ": " : "", member->problem),
             "start it, and it will rejoin the shard");
     else if (*member->problem)
-        add(diagnosis, false, format_text(arena, "%s: %s", server, member->problem), NULL);
+        add(diagnosis, false, format_text(arena, "%s: %s", server, member->problem), nullptr);
     else if (member->state > HEARSAY__V1__SERVICE_STATE__SERVICE_STATE_UP)
         add(diagnosis, false, format_text(arena, "%s is %s", server, state), history);
     else if (stays_out)
@@ -100,12 +100,12 @@ static void examine_daemon(struct diagnosis *diagnosis, const Hearsay__V1__GetSt
 {
     for (size_t i = 0; i < status->n_problems; i++)
         if (!repeats_a_shard(status, status->problems[i]))
-            add(diagnosis, !status->in_touch, status->problems[i], NULL);
+            add(diagnosis, !status->in_touch, status->problems[i], nullptr);
 }
 
 struct trouble *diagnose(const Hearsay__V1__GetStatusResponse *status, struct arena *arena)
 {
-    struct trouble *first = NULL;
+    struct trouble *first = nullptr;
     struct diagnosis diagnosis = {arena, &first};
     if (!status->in_touch) {
         /* These may be why: a wrong key, or that it was forgotten. */

@@ -9,8 +9,8 @@ typedef Hearsay__V1__GetElectionStatusResponse election;
 
 static void print_candidates(const election *status)
 {
-    struct table table = {0};
-    table_add(&table, STYLE_HEADING, "CANDIDATE", "RANK", "OFFSET", "MAY STAND", NULL);
+    struct table table = {};
+    table_add(&table, STYLE_HEADING, "CANDIDATE", "RANK", "OFFSET", "MAY STAND", nullptr);
     for (size_t i = 0; i < status->n_candidates; i++) {
         const Hearsay__V1__Candidate *candidate = status->candidates[i];
         /* A member that told no position has zeros, and would look like the best and emptiest. */
@@ -19,7 +19,7 @@ static void print_candidates(const election *status)
                   *candidate->ineligible ? "" : format_text(&table.arena, "%u", candidate->rank),
                   placed ? format_text(&table.arena, "%" PRIu64, candidate->offset) : "",
                   *candidate->ineligible ? format_text(&table.arena, "no: %s", candidate->ineligible) : "yes",
-                  NULL);
+                  nullptr);
     }
     if (status->n_candidates)
         print_gap();
@@ -28,14 +28,15 @@ static void print_candidates(const election *status)
 
 static void print_votes(const election *status)
 {
-    struct table table = {0};
-    table_add(&table, STYLE_HEADING, "VOTER", "GRANTED", "REASON", NULL);
+    struct table table = {};
+    table_add(&table, STYLE_HEADING, "VOTER", "GRANTED", "REASON", nullptr);
     for (size_t i = 0; i < status->n_votes; i++) {
         const Hearsay__V1__Vote *vote = status->votes[i];
         if (status->won && vote->refusal == HEARSAY__V1__REFUSAL__REFUSAL_NO_ANSWER)
-            table_add(&table, STYLE_PLAIN, vote->voter, "", "the election was won before it answered", NULL);
+            table_add(&table, STYLE_PLAIN, vote->voter, "", "the election was won before it answered",
+                      nullptr);
         else
-            table_add(&table, STYLE_PLAIN, vote->voter, vote->granted ? "yes" : "no", vote->reason, NULL);
+            table_add(&table, STYLE_PLAIN, vote->voter, vote->granted ? "yes" : "no", vote->reason, nullptr);
     }
     if (status->n_votes)
         print_gap();

@@ -31,18 +31,16 @@ static void print_events(Hearsay__V1__Event *const *events, size_t count)
                      events[i]->kind, events[i]->text);
 }
 
-static void show_history(struct invocation *invocation, const void *reply)
+static void show_history(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__ListEventsResponse *list = reply;
     print_events(list->events, list->n_events);
     if (list->n_events == 0)
         print_note("No event matches.");
 }
 
-static void show_news(struct invocation *invocation, const void *reply)
+static void show_news(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__WatchEventsResponse *news = reply;
     if (news->gap)
         print_note("Some events may be missing here.");

@@ -18,11 +18,11 @@ static const char *from_environment(const char *name)
 {
     for (const struct option_spec *option = common_options; option->name; option++) {
         const char *value =
-            option->variable && strcmp(option->name, name) == 0 ? getenv(option->variable) : NULL;
+            option->variable && strcmp(option->name, name) == 0 ? getenv(option->variable) : nullptr;
         if (value && *value)
             return value;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *option_text(const struct invocation *invocation, const char *name)

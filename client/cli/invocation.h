@@ -68,7 +68,8 @@ bool option_duration(const struct invocation *invocation, const char *name, dura
 bool option_span(const struct invocation *invocation, const char *name, uint32_t *out_ms);
 
 /* Says what is wrong and how the command is used. Returns EXIT_USAGE. */
-int usage_error(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+int usage_error(const struct invocation *invocation, const char *format, ...);
 /* "hearsay switchover SHARD [--to NAME]" */
 void command_synopsis(char out[TEXT_SIZE], const struct command_spec *command);
 /* "--to NAME" */

@@ -66,7 +66,7 @@ static json_t *json_of_value(const ProtobufCFieldDescriptor *field, const void *
     case PROTOBUF_C_TYPE_MESSAGE:
         return json_of_message(((ProtobufCMessage *const *)values)[index]);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* protobuf-c shows a map as a list of entries. The API's maps all have strings for keys. */
@@ -99,7 +99,7 @@ static json_t *json_of_field(const ProtobufCMessage *message, const ProtobufCFie
     if (field->label == PROTOBUF_C_LABEL_REPEATED)
         return json_of_repeated(field, *(const void *const *)value, *(const size_t *)quantifier);
     if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && *(const uint32_t *)quantifier != field->id)
-        return NULL;
+        return nullptr;
     return json_of_value(field, value, 0);
 }
 
@@ -115,7 +115,7 @@ static void to_camel_case(char out[NAME_SIZE], const char *name)
 json_t *json_of_message(const ProtobufCMessage *message)
 {
     if (!message)
-        return NULL;
+        return nullptr;
     json_t *object = json_object();
     for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
         const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];

@@ -22,7 +22,7 @@ int main(int count, char **words)
         offer_completions(count - 2, words + 2);
         return EXIT_DONE;
     }
-    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    setvbuf(stderr, nullptr, _IOLBF, BUFSIZ);
     struct invocation invocation;
     int status = invocation_parse(&invocation, count, words);
     if (status == EXIT_DONE)

@@ -47,9 +47,8 @@ static void put_options(const struct option_spec *options)
     }
 }
 
-int command_manual(struct invocation *invocation)
+int command_manual(struct invocation *)
 {
-    (void)invocation;
     fputs(opening, stdout);
     for (const struct command_spec *command = commands; command->name; command++) {
         char term[TEXT_SIZE];

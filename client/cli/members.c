@@ -22,33 +22,31 @@ static enum style style_of(const Hearsay__V1__Member *member)
 
 static void print_members(Hearsay__V1__Member *const *members, size_t count)
 {
-    struct table table = {0};
+    struct table table = {};
     struct arena *arena = &table.arena;
     table_add(&table, STYLE_HEADING, "NAME", "HEALTH", "STATUS", "BUS", "VOTER", "SHARD", "SERVICE", "ZONE",
-              "RACK", "TAGS", NULL);
+              "RACK", "TAGS", nullptr);
     for (size_t i = 0; i < count; i++) {
         const Hearsay__V1__Member *member = members[i];
         table_add(&table, style_of(member), member->name,
                   enum_words(arena, &hearsay__v1__health__descriptor, (int)member->health),
                   enum_words(arena, &hearsay__v1__member_status__descriptor, (int)member->status),
                   member->bus_address, member->voter ? "yes" : "no", member->shard, member->service_address,
-                  member->zone, member->rack, describe_tags(arena, member), NULL);
+                  member->zone, member->rack, describe_tags(arena, member), nullptr);
     }
     table_print(&table);
 }
 
-static void show_members(struct invocation *invocation, const void *reply)
+static void show_members(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__ListMembersResponse *list = reply;
     print_members(list->members, list->n_members);
     if (list->n_members == 0)
         print_note("No member matches.");
 }
 
-static void show_changes(struct invocation *invocation, const void *reply)
+static void show_changes(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__WatchMembersResponse *changes = reply;
     print_members(changes->members, changes->n_members);
     for (size_t i = 0; i < changes->n_removed; i++)

@@ -19,9 +19,9 @@ static size_t measure_character(const char *text, size_t *width)
 {
     static bool locale_set;
     if (!locale_set)
-        locale_set = setlocale(LC_CTYPE, "C.UTF-8") != NULL;
+        locale_set = setlocale(LC_CTYPE, "C.UTF-8") != nullptr;
     wchar_t character = 0;
-    size_t size = mbrtowc(&character, text, MB_CUR_MAX, &(mbstate_t){0});
+    size_t size = mbrtowc(&character, text, MB_CUR_MAX, &(mbstate_t){});
     if (size > MB_CUR_MAX || wcwidth(character) < 0 || reorders_text(character))
         return 0;
     *width += (size_t)wcwidth(character);
@@ -89,7 +89,7 @@ char *format_text(struct arena *arena, const char *format, ...)
 
 static void write_line(FILE *stream, enum style style, const char *format, va_list arguments)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     set_style(style);
     write_escaped(stream, vformat_text(&arena, format, arguments));
     set_style(STYLE_PLAIN);

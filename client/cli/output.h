@@ -16,22 +16,27 @@ enum style {
     STYLE_BAD
 };
 
-void print_line(const char *format, ...) PRINTF_LIKE(1);
-void print_styled(enum style style, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 1, 2)]]
+void print_line(const char *format, ...);
+[[gnu::format(printf, 2, 3)]]
+void print_styled(enum style style, const char *format, ...);
 void print_gap(void);
 /* Text of several lines. */
 void print_block(const char *text);
 /* To stderr. */
-void print_note(const char *format, ...) PRINTF_LIKE(1);
+[[gnu::format(printf, 1, 2)]]
+void print_note(const char *format, ...);
 /* "hearsay: ..." to stderr. Returns EXIT_FAILED. */
-int fail(const char *format, ...) PRINTF_LIKE(1);
+[[gnu::format(printf, 1, 2)]]
+int fail(const char *format, ...);
 
 /* Writes `text` with its escapes, unless `stream` is NULL. Returns how many columns that takes. */
 size_t write_escaped(FILE *stream, const char *text);
 /* Until the next call. */
 void set_style(enum style style);
 
-char *format_text(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+char *format_text(struct arena *arena, const char *format, ...);
 char *vformat_text(struct arena *arena, const char *format, va_list arguments);
 /* "a, b, c" */
 char *join_texts(struct arena *arena, char *const *texts, size_t count);

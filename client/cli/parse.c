@@ -24,8 +24,9 @@ static void add_names(struct option_names *names, const struct option_spec *opti
         while (at < names->count && strcmp(names->items[at].name, option->name) != 0)
             at++;
         if (at == names->count && at < OPTION_NAMES_MAX)
-            names->items[names->count++] = (struct option){
-                option->name, option->value ? required_argument : no_argument, NULL, GOT_FIRST_OPTION + at};
+            names->items[names->count++] =
+                (struct option){option->name, option->value ? required_argument : no_argument, nullptr,
+                                GOT_FIRST_OPTION + at};
     }
 }
 
@@ -44,13 +45,13 @@ static int complain_of_option(int got, const char *word, const struct invocation
 /* The command is not yet known, so every command's options are. */
 static int sort_words(struct invocation *invocation, int count, char **words)
 {
-    struct option_names names = {0};
+    struct option_names names = {};
     add_names(&names, common_options);
     for (const struct command_spec *command = commands; command->name; command++)
         add_names(&names, command->options);
 
     optind = 0;
-    for (int got; (got = getopt_long(count, words, "-:h", names.items, NULL)) != -1;) {
+    for (int got; (got = getopt_long(count, words, "-:h", names.items, nullptr)) != -1;) {
         if (got == '?' || got == ':')
             return complain_of_option(got, words[optind - 1], invocation);
         /* As from a shell variable that is not set: `--to ""` must not choose for the operator. */
@@ -124,7 +125,7 @@ static int check_usage(const struct invocation *invocation)
 
 int invocation_parse(struct invocation *invocation, int count, char **words)
 {
-    *invocation = (struct invocation){0};
+    *invocation = (struct invocation){};
     invocation->arguments = arena_new(&invocation->arena, (size_t)count, sizeof *invocation->arguments);
     /* One word can hold several short options. */
     size_t letters = 0;
@@ -135,7 +136,7 @@ int invocation_parse(struct invocation *invocation, int count, char **words)
     int status = sort_words(invocation, count, words);
     if (status == EXIT_DONE && invocation->argument_count > 0)
         status = find_command(invocation);
-    invocation->json = option_text(invocation, "json") != NULL;
+    invocation->json = option_text(invocation, "json") != nullptr;
     if (status != EXIT_DONE || !invocation->command || option_text(invocation, "help"))
         return status;
     return check_usage(invocation);

@@ -16,7 +16,7 @@ static bool find_token(struct invocation *invocation, const char **token, struct
     struct text_list tokens;
     if (file && !tokens_read(&tokens, file, &invocation->arena, error))
         return false;
-    *token = file ? tokens.items[0] : variable && *variable ? variable : NULL;
+    *token = file ? tokens.items[0] : variable && *variable ? variable : nullptr;
     return true;
 }
 
@@ -26,7 +26,7 @@ static int make_client(struct invocation *invocation)
         return EXIT_DONE;
     struct hearsay_options options = {
         .addresses = option_text(invocation, "addr"),
-        .wait_for_ready = option_text(invocation, "wait") != NULL,
+        .wait_for_ready = option_text(invocation, "wait") != nullptr,
         .ca_file = option_text(invocation, "ca-file"),
         .cert_file = option_text(invocation, "cert-file"),
         .key_file = option_text(invocation, "key-file"),
@@ -80,9 +80,9 @@ int remote_call(struct invocation *invocation, const ProtobufCMessage *request, 
     if (made != EXIT_DONE)
         return made;
     ProtobufCMessage *next = message_copy(request);
-    struct queue pages = {0};
+    struct queue pages = {};
     struct hearsay_status status;
-    *reply = NULL;
+    *reply = nullptr;
     for (ProtobufCMessage *page; !*reply && (page = hearsay_call(invocation->client, next, &status));) {
         /* Messages laid end to end unpack as one, with their lists joined. */
         if (!add_page(&pages, page, next))
@@ -136,8 +136,7 @@ int remote_require_one_address(const struct invocation *invocation)
                        invocation->command->name);
 }
 
-void show_message(struct invocation *invocation, const void *reply)
+void show_message(struct invocation *, const void *reply)
 {
-    (void)invocation;
     print_line("%s", *(char *const *)message_field(reply, "message"));
 }

@@ -72,6 +72,6 @@ int command_demo(struct invocation *invocation)
     struct error error;
     if (!path_beside_program(program, "../libexec/hearsay/demo", &error))
         return fail("%s", error.text);
-    execl(program, program, driver, invocation->json ? "--json" : NULL, NULL);
+    execl(program, program, driver, invocation->json ? "--json" : nullptr, nullptr);
     return fail("cannot run %s: %s", program, strerror(errno));
 }

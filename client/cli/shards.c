@@ -24,10 +24,10 @@ static const char *describe_tolerance(struct arena *arena, const Hearsay__V1__Sh
 
 void print_shards(Hearsay__V1__Shard *const *shards, size_t count)
 {
-    struct table table = {0};
+    struct table table = {};
     struct arena *arena = &table.arena;
     table_add(&table, STYLE_HEADING, "SHARD", "STATE", "PRIMARY", "ADDRESS", "EPOCH", "IN SYNC", "CAN TAKE",
-              "SLOTS", NULL);
+              "SLOTS", nullptr);
     for (size_t i = 0; i < count; i++) {
         const Hearsay__V1__Shard *shard = shards[i];
         table_add(&table, style_of(shard), shard->name,
@@ -36,17 +36,17 @@ void print_shards(Hearsay__V1__Shard *const *shards, size_t count)
                   *shard->primary ? shard->primary : "none", shard->primary_address,
                   format_text(arena, "%" PRIu64, shard->epoch),
                   shard->n_in_sync ? join_texts(arena, shard->in_sync, shard->n_in_sync) : "none",
-                  describe_tolerance(arena, shard), shard->slots, NULL);
+                  describe_tolerance(arena, shard), shard->slots, nullptr);
     }
     table_print(&table);
 }
 
 void print_servers(const Hearsay__V1__Shard *shard)
 {
-    struct table table = {0};
+    struct table table = {};
     struct arena *arena = &table.arena;
     table_add(&table, STYLE_HEADING, "MEMBER", "SIDECAR", "SERVER", "ADDRESS", "ROLE", "IN SYNC", "LAG",
-              "ZONE", NULL);
+              "ZONE", nullptr);
     for (size_t i = 0; i < shard->n_members; i++) {
         const Hearsay__V1__ShardMember *member = shard->members[i];
         bool leads = strcmp(member->name, shard->primary) == 0;
@@ -58,7 +58,7 @@ void print_servers(const Hearsay__V1__Shard *shard)
                   enum_words(arena, &hearsay__v1__service_state__descriptor, (int)member->state),
                   member->address,
                   enum_words(arena, &hearsay__v1__service_role__descriptor, (int)member->role),
-                  leads ? "" : in_sync, member->lag_known && !leads ? lag : "", member->zone, NULL);
+                  leads ? "" : in_sync, member->lag_known && !leads ? lag : "", member->zone, nullptr);
     }
     table_print(&table);
 }
@@ -85,9 +85,8 @@ static void show_shards(struct invocation *invocation, const void *reply)
     }
 }
 
-static void show_changes(struct invocation *invocation, const void *reply)
+static void show_changes(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__WatchShardsResponse *changes = reply;
     print_shards(changes->shards, changes->n_shards);
     for (size_t i = 0; i < changes->n_removed; i++)
@@ -108,9 +107,8 @@ int command_shards(struct invocation *invocation)
     return remote_show(invocation, &request.base, show_shards);
 }
 
-static void show_location(struct invocation *invocation, const void *reply)
+static void show_location(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__LocateKeyResponse *location = reply;
     if (!*location->shard)
         print_line("slot %u, in no shard", location->slot);
@@ -129,9 +127,8 @@ int command_locate(struct invocation *invocation)
     return remote_show(invocation, &request.base, show_location);
 }
 
-static void show_verdict(struct invocation *invocation, const void *reply)
+static void show_verdict(struct invocation *, const void *reply)
 {
-    (void)invocation;
     const Hearsay__V1__CheckWriteResponse *check = reply;
     if (check->safe && check->acks == 0)
         print_line("A write to %s is safe on %s. No replica has to confirm it.", check->shard,

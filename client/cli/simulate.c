@@ -23,8 +23,8 @@ static const char *const modes[] = {[GOSSIP_PUSH_PULL] = "push-pull",
                                     [GOSSIP_PUSH] = "push",
                                     [GOSSIP_PULL] = "pull",
                                     [GOSSIP_SAMPLE] = "sample",
-                                    NULL};
-static const char *const detectors[] = {[DETECTOR_TIMEOUT] = "timeout", [DETECTOR_PHI] = "phi", NULL};
+                                    nullptr};
+static const char *const detectors[] = {[DETECTOR_TIMEOUT] = "timeout", [DETECTOR_PHI] = "phi", nullptr};
 
 static bool read_choice(const struct invocation *invocation, const char *name, const char *const *choices,
                         unsigned *out)
@@ -52,7 +52,7 @@ static bool read_loss(const struct invocation *invocation, double *out)
     const char *text = option_text(invocation, "loss");
     if (!text)
         return true;
-    char *end = NULL;
+    char *end = nullptr;
     *out = strtod(text, &end);
     bool percent = end != text && strcmp(end, "%") == 0;
     *out /= percent ? 100 : 1;
@@ -131,7 +131,7 @@ static json_t *json_of_report(const struct sizing_report *report)
 static void add_pair(struct table *table, const char *title, double first, double second)
 {
     table_add(table, STYLE_PLAIN, title, format_text(&table->arena, "%.1f", first),
-              format_text(&table->arena, "%.1f", second), NULL);
+              format_text(&table->arena, "%.1f", second), nullptr);
 }
 
 static void add_timing(struct table *table, const char *title, const struct timing *timing)
@@ -144,7 +144,7 @@ static void add_timing(struct table *table, const char *title, const struct timi
 
 static void next_section(struct table *table, const char *title, const char *first, const char *second)
 {
-    table_add(table, STYLE_HEADING, title, first, second, NULL);
+    table_add(table, STYLE_HEADING, title, first, second, nullptr);
 }
 
 static void print_report(const struct sizing_plan *plan, const struct sizing_report *report)
@@ -154,7 +154,7 @@ static void print_report(const struct sizing_plan *plan, const struct sizing_rep
                plan->members, modes[settings->gossip_mode], settings->gossip_fanout,
                (long long)settings->node_timeout_ms, detectors[settings->detector], report->formed_ms);
     print_gap();
-    struct table table = {0};
+    struct table table = {};
     next_section(&table, "ROUNDS, WITH NO RUMOUR", "SIMULATED", "MODEL");
     add_pair(&table, "to reach 99%", report->simulated.rounds_to_most, report->predicted.rounds_to_most);
     add_pair(&table, "to reach all", report->simulated.rounds_to_all, report->predicted.rounds_to_all);
@@ -182,7 +182,7 @@ int command_simulate(struct invocation *invocation)
     sizing_plan_init(&plan);
     if (!read_plan(invocation, &plan))
         return EXIT_USAGE;
-    plan.progress = isatty(STDERR_FILENO) ? show_stage : NULL;
+    plan.progress = isatty(STDERR_FILENO) ? show_stage : nullptr;
     struct sizing_report report;
     struct error error;
     if (!sizing_run(&plan, &report, &error))

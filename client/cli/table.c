@@ -19,9 +19,9 @@ void table_add(struct table *table, enum style style, ...)
     va_list cells;
     va_start(cells, style);
     size_t count = 0;
-    for (const char *cell; (cell = va_arg(cells, const char *)) != NULL;) {
+    for (const char *cell; (cell = va_arg(cells, const char *)) != nullptr;) {
         assert(count < TABLE_COLUMNS_MAX);
-        row->cells[count++] = *cell ? cell : NULL;
+        row->cells[count++] = *cell ? cell : nullptr;
     }
     va_end(cells);
     *(table->last ? &table->last->next : &table->first) = row;
@@ -34,7 +34,7 @@ static size_t column_width(const struct table *table, size_t column)
     size_t widest = 0;
     bool used = false;
     for (const struct table_row *row = table->first; row; row = row->next) {
-        size_t width = row->cells[column] ? write_escaped(NULL, row->cells[column]) : 0;
+        size_t width = row->cells[column] ? write_escaped(nullptr, row->cells[column]) : 0;
         widest = width > widest ? width : widest;
         used |= width > 0 && row != table->first;
     }
@@ -64,5 +64,5 @@ void table_print(struct table *table)
     for (const struct table_row *row = table->first; row && table->first->next; row = row->next)
         print_row(row, widths);
     arena_fini(&table->arena);
-    *table = (struct table){0};
+    *table = (struct table){};
 }

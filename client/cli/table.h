@@ -15,6 +15,7 @@ struct table {
 };
 
 /* The cells, which must last until table_print(), end with NULL. */
-void table_add(struct table *table, enum style style, ...) __attribute__((sentinel));
+[[gnu::sentinel]]
+void table_add(struct table *table, enum style style, ...);
 /* Also frees it. */
 void table_print(struct table *table);

@@ -16,7 +16,7 @@ static void *find(const char *name)
     static void *library;
     if (!library)
         library = dlopen(LIBSSL, RTLD_LAZY);
-    void *function = library ? dlsym(library, name) : NULL;
+    void *function = library ? dlsym(library, name) : nullptr;
     if (!function) {
         fprintf(stderr, "hearsay: this needs OpenSSL: %s\n", dlerror());
         exit(EXIT_FAILURE);
@@ -24,7 +24,7 @@ static void *find(const char *name)
     return function;
 }
 
-#define REAL(name) ((__typeof__(name) *)find(#name))
+#define REAL(name) ((typeof(name) *)find(#name))
 #define FORWARD(type, name, parameters, ...) \
     type name parameters                     \
     {                                        \

@@ -28,10 +28,11 @@ void children_adopt_orphans(void)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     /* Both are inherited, and let SIGQUIT end a program quietly. */
     signal(SIGQUIT, SIG_DFL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){});
 }
 
-static _Noreturn void become(const char *const *arguments, int log)
+[[noreturn]]
+static void become(const char *const *arguments, int log)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -60,7 +61,7 @@ pid_t child_start(const char *name, const char *const *arguments, struct error *
 
 bool child_is_running(pid_t *pid)
 {
-    if (*pid && waitpid(*pid, NULL, WNOHANG) != 0)
+    if (*pid && waitpid(*pid, nullptr, WNOHANG) != 0)
         *pid = 0;
     return *pid != 0;
 }
@@ -68,17 +69,17 @@ bool child_is_running(pid_t *pid)
 void child_kill(pid_t *pid)
 {
     if (*pid && kill(*pid, SIGKILL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(*pid, NULL, 0));
+        TEMP_FAILURE_RETRY(waitpid(*pid, nullptr, 0));
     *pid = 0;
 }
 
 /* Only a child of ours can be waited for, so no other process is signalled. */
 static void signal_children(int number)
 {
-    glob_t processes = {0};
-    glob("/proc/[1-9]*", GLOB_NOSORT, NULL, &processes);
+    glob_t processes = {};
+    glob("/proc/[1-9]*", GLOB_NOSORT, nullptr, &processes);
     for (size_t i = 0; i < processes.gl_pathc; i++) {
-        pid_t pid = (pid_t)strtol(processes.gl_pathv[i] + strlen("/proc/"), NULL, 10);
+        pid_t pid = (pid_t)strtol(processes.gl_pathv[i] + strlen("/proc/"), nullptr, 10);
         if (child_is_running(&pid))
             kill(pid, number);
     }
@@ -89,9 +90,9 @@ void children_end_all(void)
 {
     /* On SIGQUIT PostgreSQL stops at once, and unlike after SIGKILL leaves no shared memory behind. */
     instant_ms patience = clock_now() + GRACE_MS;
-    while (waitpid(-1, NULL, WNOHANG) >= 0) {
+    while (waitpid(-1, nullptr, WNOHANG) >= 0) {
         signal_children(clock_now() < patience ? SIGQUIT : SIGKILL);
-        poll(NULL, 0, CHECK_INTERVAL_MS);
+        poll(nullptr, 0, CHECK_INTERVAL_MS);
     }
 }
 

@@ -109,7 +109,7 @@ bool cluster_start(struct cluster *cluster, const char *daemon, struct error *er
     for (struct host *host = cluster->hosts; host < cluster->hosts + HOST_COUNT; host++) {
         if (!cluster_start_server(cluster, host, error))
             return false;
-        const char *arguments[] = {daemon, "--config", "cluster.yaml", "--name", host->name, NULL};
+        const char *arguments[] = {daemon, "--config", "cluster.yaml", "--name", host->name, nullptr};
         host->sidecar = child_start(host->name, arguments, error);
         if (!host->sidecar)
             return false;

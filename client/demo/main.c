@@ -12,9 +12,8 @@ static void on_signal(int number)
     interrupted = number;
 }
 
-static void on_broken_pipe(int number)
+static void on_broken_pipe(int)
 {
-    (void)number;
 }
 
 /* With handlers, and not by ignoring, which the children would inherit. */
@@ -22,8 +21,8 @@ static void catch_signals(void)
 {
     static const int ending[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(ending); i++)
-        sigaction(ending[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
-    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, NULL);
+        sigaction(ending[i], &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, nullptr);
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, nullptr);
 }
 
 int main(int count, char **words)

@@ -9,8 +9,8 @@
 
 static bool is_installed(struct error *error)
 {
-    glob_t found = {0};
-    bool packaged = glob("/usr/{lib/postgresql/,pgsql-}*/bin/initdb", GLOB_BRACE, NULL, &found) == 0;
+    glob_t found = {};
+    bool packaged = glob("/usr/{lib/postgresql/,pgsql-}*/bin/initdb", GLOB_BRACE, nullptr, &found) == 0;
     globfree(&found);
     return packaged || program_is_on_path("initdb") ||
            error_set(error, "the demo needs PostgreSQL's server; on Debian: apt install postgresql");
@@ -23,7 +23,7 @@ static pid_t find(const char *member)
     FILE *file = fopen(text, "re");
     if (!file)
         return 0;
-    long pid = fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : 0;
+    long pid = fgets(text, sizeof text, file) ? strtol(text, nullptr, 10) : 0;
     fclose(file);
     return pid > 1 ? (pid_t)pid : 0;
 }
@@ -33,9 +33,8 @@ static void disconnect(void *session)
     PQfinish(session);
 }
 
-static void ignore_notice(void *context, const char *text)
+static void ignore_notice(void *, const char *)
 {
-    (void)context, (void)text;
 }
 
 static void *connect_to(uint16_t port, const char *password)
@@ -46,11 +45,11 @@ static void *connect_to(uint16_t port, const char *password)
                 "sslmode=disable gssencmode=disable",
                 port, password, SESSION_TIMEOUT_S);
     PGconn *session = PQconnectdb(settings);
-    PQsetNoticeProcessor(session, ignore_notice, NULL);
+    PQsetNoticeProcessor(session, ignore_notice, nullptr);
     if (PQstatus(session) == CONNECTION_OK)
         return session;
     disconnect(session);
-    return NULL;
+    return nullptr;
 }
 
 static bool write_number(void *session, uint64_t number)
@@ -69,7 +68,7 @@ static uint64_t count(void *session, uint64_t last)
     char sql[TEXT_SIZE];
     text_format(sql, sizeof sql, "SELECT count(DISTINCT number) FROM writes WHERE number <= %" PRIu64, last);
     PGresult *result = PQexec(session, sql);
-    uint64_t found = PQntuples(result) == 1 ? strtoull(PQgetvalue(result, 0, 0), NULL, 10) : 0;
+    uint64_t found = PQntuples(result) == 1 ? strtoull(PQgetvalue(result, 0, 0), nullptr, 10) : 0;
     PQclear(result);
     return found;
 }

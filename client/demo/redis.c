@@ -12,7 +12,7 @@ static const char *find_program(void)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (program_is_on_path(names[i]))
             return names[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_installed(struct error *error)
@@ -38,7 +38,7 @@ static pid_t start(const char *member, uint16_t port, const char *password, stru
     unlink(path);
     if (!file_create(path, 0600, settings, error))
         return 0;
-    return child_start(name, (const char *[]){find_program(), path, NULL}, error);
+    return child_start(name, (const char *[]){find_program(), path, nullptr}, error);
 }
 
 /* Frees the reply. -1 for an error, and 0 for what is not a number. */
@@ -62,7 +62,7 @@ static void *connect_to(uint16_t port, const char *password)
         number_in(redisCommand(session, "AUTH %s", password)) == 0)
         return session;
     disconnect(session);
-    return NULL;
+    return nullptr;
 }
 
 static bool write_number(void *session, uint64_t number)

@@ -14,7 +14,8 @@ enum {
 };
 
 /* Under --json, stdout is kept for the result. */
-PRINTF_LIKE(2) static void narrate(const struct demo *demo, const char *format, ...)
+[[gnu::format(printf, 2, 3)]]
+static void narrate(const struct demo *demo, const char *format, ...)
 {
     char text[TEXT_SIZE];
     va_list arguments;
@@ -35,7 +36,7 @@ static bool await(struct demo *demo, bool (*condition)(struct demo *), const cha
             error_set(error, "waited %d s for %s", PATIENCE_MS / 1000, what);
             break;
         }
-        poll(NULL, 0, CHECK_INTERVAL_MS);
+        poll(nullptr, 0, CHECK_INTERVAL_MS);
     }
     return false;
 }
@@ -47,7 +48,7 @@ static int whole_shard_primary(const struct host *host)
     Hearsay__V1__ListShardsRequest request = HEARSAY__V1__LIST_SHARDS_REQUEST__INIT;
     struct hearsay_status status;
     Hearsay__V1__ListShardsResponse *list = hearsay_call(host->client, &request.base, &status);
-    const Hearsay__V1__Shard *shard = list && list->n_shards ? list->shards[0] : NULL;
+    const Hearsay__V1__Shard *shard = list && list->n_shards ? list->shards[0] : nullptr;
     size_t following = 0;
     for (size_t i = 0; shard && i < shard->n_members; i++)
         following += shard->members[i]->in_sync && shard->members[i]->readable;
@@ -62,7 +63,7 @@ static bool shard_is_whole(struct demo *demo)
     for (int i = 1; i < HOST_COUNT && primary >= 0; i++)
         if (whole_shard_primary(&demo->cluster.hosts[i]) != primary)
             return false;
-    demo->primary = primary >= 0 ? &demo->cluster.hosts[primary] : NULL;
+    demo->primary = primary >= 0 ? &demo->cluster.hosts[primary] : nullptr;
     return demo->primary && demo->primary != demo->old_primary;
 }
 

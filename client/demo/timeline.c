@@ -58,11 +58,11 @@ static double elapsed_ms(const struct timeline *timeline, const struct timeline_
 
 void timeline_print(const struct timeline *timeline)
 {
-    struct table table = {0};
-    table_add(&table, STYLE_HEADING, "      TIME", "WHO", "EVENT", "DETAIL", NULL);
+    struct table table = {};
+    table_add(&table, STYLE_HEADING, "      TIME", "WHO", "EVENT", "DETAIL", nullptr);
     for (const struct timeline_step *step = timeline->steps; step < timeline->steps + timeline->count; step++)
         table_add(&table, STYLE_PLAIN, format_text(&table.arena, "%7.1f ms", elapsed_ms(timeline, step)),
-                  step->source, step->kind, step->text, NULL);
+                  step->source, step->kind, step->text, nullptr);
     table_print(&table);
 }
 

@@ -83,9 +83,9 @@ static void print_tail(const char *path)
 
 void workspace_print_logs(const struct workspace *workspace)
 {
-    glob_t logs = {0};
+    glob_t logs = {};
     if (*workspace->directory)
-        glob("*.log", 0, NULL, &logs);
+        glob("*.log", 0, nullptr, &logs);
     for (size_t i = 0; i < logs.gl_pathc; i++)
         print_tail(logs.gl_pathv[i]);
     globfree(&logs);

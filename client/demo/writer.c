@@ -20,7 +20,7 @@ static void disconnect(const struct writer *writer, struct link *link)
 {
     if (link->session)
         writer->cluster->kind->disconnect(link->session);
-    link->session = NULL;
+    link->session = nullptr;
 }
 
 /* This is also the pause between writes, which news cuts short. */
@@ -36,7 +36,7 @@ static void follow_primary(const struct writer *writer, struct link *link)
         hearsay_release(news);
     }
     if (status.code != HEARSAY_DEADLINE_EXCEEDED)
-        poll(NULL, 0, PAUSE_MS);
+        poll(nullptr, 0, PAUSE_MS);
 }
 
 static void note_first(const struct writer *writer, const struct link *link, _Atomic int64_t *time_us)
@@ -69,7 +69,8 @@ static void *run(void *context)
                                       .timeout_ms = WATCH_TIMEOUT_MS};
     struct hearsay *client = hearsay_new(&options, &status);
     Hearsay__V1__WatchShardsRequest request = HEARSAY__V1__WATCH_SHARDS_REQUEST__INIT;
-    struct link link = {.watch = client ? hearsay_open(client, &request.base, &status) : NULL, .primary = -1};
+    struct link link = {.watch = client ? hearsay_open(client, &request.base, &status) : nullptr,
+                        .primary = -1};
     while (link.watch && !writer->stopping) {
         if (link.primary >= 0 && !write_next(writer, &link))
             disconnect(writer, &link);
@@ -78,15 +79,15 @@ static void *run(void *context)
     disconnect(writer, &link);
     hearsay_close(link.watch);
     hearsay_free(client);
-    return NULL;
+    return nullptr;
 }
 
 bool writer_start(struct writer *writer, const struct cluster *cluster, struct error *error)
 {
     writer->cluster = cluster;
-    int failure = pthread_create(&writer->thread, NULL, run, writer);
+    int failure = pthread_create(&writer->thread, nullptr, run, writer);
     if (failure)
-        writer->cluster = NULL;
+        writer->cluster = nullptr;
     return !failure || error_set(error, "cannot start the writer: %s", strerror(failure));
 }
 
@@ -98,5 +99,5 @@ void writer_stop(struct writer *writer)
 void writer_join(struct writer *writer)
 {
     if (writer->cluster)
-        pthread_join(writer->thread, NULL);
+        pthread_join(writer->thread, nullptr);
 }

@@ -37,7 +37,7 @@ static bool pause_between_rounds(struct attempts *attempts)
     duration_ms pause = least(rounds * PAUSE_STEP_MS, PAUSE_MAX_MS);
     if (!attempts->persistent)
         return false;
-    poll(NULL, 0, (int)least(pause, attempts->deadline - least(clock_now(), attempts->deadline)));
+    poll(nullptr, 0, (int)least(pause, attempts->deadline - least(clock_now(), attempts->deadline)));
     if (clock_now() >= attempts->deadline)
         return false;
     attempts->failure.message[0] = '\0';
@@ -67,7 +67,7 @@ static struct connection *connect_next(struct attempts *attempts)
     }
     error_wrap(&error, "cannot reach %s", client->routes[index].address);
     note_failure(attempts, error.text);
-    return NULL;
+    return nullptr;
 }
 
 struct connection *attempts_connect(struct attempts *attempts, struct hearsay_status *status)
@@ -83,7 +83,7 @@ struct connection *attempts_connect(struct attempts *attempts, struct hearsay_st
     bool late = clock_now() >= attempts->deadline;
     status_set(status, late ? HEARSAY_DEADLINE_EXCEEDED : HEARSAY_UNAVAILABLE, "%s",
                attempts->failure.message);
-    return NULL;
+    return nullptr;
 }
 
 bool attempts_allow_retry(struct attempts *attempts, const struct method *method,

@@ -4,7 +4,7 @@
 static void disconnect(struct hearsay *client)
 {
     connection_close(client->connection);
-    client->connection = NULL;
+    client->connection = nullptr;
 }
 
 /* The reply counts only once the status that follows it has come. */
@@ -15,7 +15,8 @@ static ProtobufCMessage *exchange_once(struct hearsay *client, const struct meth
     connection_begin(client->connection, method->path, client->authorization, deadline);
     connection_send(client->connection, request, true);
     ProtobufCMessage *reply = connection_receive(client->connection, method->reply, deadline);
-    ProtobufCMessage *extra = reply ? connection_receive(client->connection, method->reply, deadline) : NULL;
+    ProtobufCMessage *extra =
+        reply ? connection_receive(client->connection, method->reply, deadline) : nullptr;
 
     const struct exchange *exchange = connection_exchange(client->connection);
     *status = exchange->status;
@@ -27,7 +28,7 @@ static ProtobufCMessage *exchange_once(struct hearsay *client, const struct meth
     if (status->code == HEARSAY_OK)
         return reply;
     hearsay_release(reply);
-    return NULL;
+    return nullptr;
 }
 
 void *hearsay_call(struct hearsay *client, const ProtobufCMessage *request, struct hearsay_status *status)
@@ -36,7 +37,7 @@ void *hearsay_call(struct hearsay *client, const ProtobufCMessage *request, stru
     if (!method || method->streams_replies) {
         status_set(status, HEARSAY_INVALID_ARGUMENT, "%s is not the request of a call with one reply",
                    request->descriptor->name);
-        return NULL;
+        return nullptr;
     }
     if (client->connection && !connection_is_ready(client->connection))
         disconnect(client);
@@ -45,7 +46,7 @@ void *hearsay_call(struct hearsay *client, const ProtobufCMessage *request, stru
         if (!client->connection)
             client->connection = attempts_connect(&attempts, status);
         if (!client->connection)
-            return NULL;
+            return nullptr;
         ProtobufCMessage *reply = exchange_once(client, method, request, attempts.deadline, status);
         const struct exchange *exchange = connection_exchange(client->connection);
         if (attempts_allow_retry(&attempts, method, exchange))

@@ -28,7 +28,7 @@ static bool add_route(struct hearsay *client, const char *address, const struct 
         client->tls = transport_tls_new(options, error);
     client->routes = memory_resize(client->routes, client->route_count + 1, sizeof *client->routes);
     struct route *route = &client->routes[client->route_count++];
-    *route = (struct route){.tls = tls ? client->tls : NULL, .server_name = client->server_name};
+    *route = (struct route){.tls = tls ? client->tls : nullptr, .server_name = client->server_name};
     text_copy(route->address, sizeof route->address, address);
     return !tls || client->tls;
 }
@@ -67,7 +67,7 @@ struct hearsay *hearsay_new(const struct hearsay_options *options, struct hearsa
     struct hearsay *client = memory_new(1, sizeof *client);
     client->timeout_ms = options->timeout_ms;
     client->wait_for_ready = options->wait_for_ready;
-    client->server_name = options->server_name ? memory_copy_text(options->server_name) : NULL;
+    client->server_name = options->server_name ? memory_copy_text(options->server_name) : nullptr;
     struct error error;
     if (add_routes(client, options, &error) && set_token(client, options->token, &error)) {
         status_ok(status);
@@ -75,7 +75,7 @@ struct hearsay *hearsay_new(const struct hearsay_options *options, struct hearsa
     }
     hearsay_free(client);
     status_set(status, HEARSAY_INVALID_ARGUMENT, "%s", error.text);
-    return NULL;
+    return nullptr;
 }
 
 void hearsay_free(struct hearsay *client)
@@ -95,5 +95,5 @@ void hearsay_free(struct hearsay *client)
 
 void hearsay_release(void *reply)
 {
-    protobuf_c_message_free_unpacked(reply, NULL);
+    protobuf_c_message_free_unpacked(reply, nullptr);
 }

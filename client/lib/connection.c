@@ -31,47 +31,41 @@ struct connection {
     struct exchange exchange;
 };
 
-static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context)
+static int on_frame(nghttp2_session *, const nghttp2_frame *frame, void *context)
 {
-    (void)session;
     struct connection *connection = context;
     connection->greeted |= frame->hd.type == NGHTTP2_SETTINGS;
     return 0;
 }
 
-static int on_header(nghttp2_session *session, const nghttp2_frame *frame, nghttp2_rcbuf *name,
-                     nghttp2_rcbuf *value, uint8_t flags, void *context)
+static int on_header(nghttp2_session *, const nghttp2_frame *, nghttp2_rcbuf *name, nghttp2_rcbuf *value,
+                     uint8_t, void *context)
 {
-    (void)session, (void)frame, (void)flags;
     struct connection *connection = context;
     exchange_header(&connection->exchange, (const char *)nghttp2_rcbuf_get_buf(name).base,
                     (const char *)nghttp2_rcbuf_get_buf(value).base);
     return 0;
 }
 
-static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *data, size_t size,
-                   void *context)
+static int on_data(nghttp2_session *, uint8_t, int32_t, const uint8_t *data, size_t size, void *context)
 {
-    (void)session, (void)flags, (void)stream;
     struct connection *connection = context;
     if (connection->exchange.http_status == 200)
         queue_add(&connection->exchange.replies, (struct bytes){data, size});
     return 0;
 }
 
-static int on_close(nghttp2_session *session, int32_t stream, uint32_t http2_error, void *context)
+static int on_close(nghttp2_session *, int32_t, uint32_t http2_error, void *context)
 {
-    (void)session, (void)stream;
     struct connection *connection = context;
     connection->stream = 0;
     exchange_end(&connection->exchange, http2_error);
     return 0;
 }
 
-static ssize_t provide_requests(nghttp2_session *session, int32_t stream, uint8_t *out, size_t room,
-                                uint32_t *flags, nghttp2_data_source *source, void *context)
+static ssize_t provide_requests(nghttp2_session *, int32_t, uint8_t *out, size_t room, uint32_t *flags,
+                                nghttp2_data_source *source, void *)
 {
-    (void)session, (void)stream, (void)context;
     struct exchange *exchange = source->ptr;
     struct bytes queued = queue_peek(&exchange->requests);
     if (queued.size == 0)
@@ -173,7 +167,7 @@ struct connection *connection_new(const struct route *route, instant_ms deadline
         return connection;
     *error = connection->failure;
     connection_close(connection);
-    return NULL;
+    return nullptr;
 }
 
 void connection_close(struct connection *connection)
@@ -235,7 +229,8 @@ void connection_begin(struct connection *connection, const char *path, const cha
 
     exchange_fini(&connection->exchange);
     nghttp2_data_provider requests = {.source.ptr = &connection->exchange, .read_callback = provide_requests};
-    connection->stream = nghttp2_submit_request(connection->session, NULL, headers, count, &requests, NULL);
+    connection->stream =
+        nghttp2_submit_request(connection->session, nullptr, headers, count, &requests, nullptr);
     if (connection->stream < 0)
         exchange_end(&connection->exchange, NGHTTP2_REFUSED_STREAM);
 }
@@ -264,7 +259,7 @@ static void check_silence(struct connection *connection)
         return;
     }
     connection->pinged_at = clock_now();
-    nghttp2_submit_ping(connection->session, NGHTTP2_FLAG_NONE, NULL);
+    nghttp2_submit_ping(connection->session, NGHTTP2_FLAG_NONE, nullptr);
     flush(connection);
 }
 

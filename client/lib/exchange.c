@@ -22,7 +22,7 @@ static void percent_decode(char *out, size_t size, const char *text)
     size_t used = 0;
     while (*text && used + 1 < size) {
         if (text[0] == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
-            out[used++] = (char)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
+            out[used++] = (char)strtol((char[]){text[1], text[2], '\0'}, nullptr, 16);
             text += 3;
         } else {
             out[used++] = *text++;
@@ -42,7 +42,7 @@ static enum hearsay_code code_of(const char *text)
 void exchange_header(struct exchange *exchange, const char *name, const char *value)
 {
     if (strcmp(name, ":status") == 0) {
-        exchange->http_status = strtol(value, NULL, 10);
+        exchange->http_status = strtol(value, nullptr, 10);
     } else if (strcmp(name, "grpc-status") == 0) {
         exchange->has_status = true;
         exchange->status.code = code_of(value);
@@ -86,7 +86,7 @@ static ProtobufCMessage *refuse(struct exchange *exchange, enum hearsay_code cod
     queue_fini(&exchange->replies);
     exchange->ended = true;
     status_set(&exchange->status, code, "the reply is %s", why);
-    return NULL;
+    return nullptr;
 }
 
 static ProtobufCMessage *incomplete(struct exchange *exchange)
@@ -94,7 +94,7 @@ static ProtobufCMessage *incomplete(struct exchange *exchange)
     bool begun = queue_peek(&exchange->replies).size > 0;
     if (begun && exchange->ended && exchange->status.code == HEARSAY_OK)
         return refuse(exchange, HEARSAY_INTERNAL, "cut short");
-    return NULL;
+    return nullptr;
 }
 
 ProtobufCMessage *exchange_take(struct exchange *exchange, const ProtobufCMessageDescriptor *type)
@@ -111,7 +111,7 @@ ProtobufCMessage *exchange_take(struct exchange *exchange, const ProtobufCMessag
         return incomplete(exchange);
     queue_drop(&exchange->replies, FRAMING_PREFIX_SIZE + prefix.size);
     ProtobufCMessage *reply =
-        protobuf_c_message_unpack(type, NULL, prefix.size, arrived.data + FRAMING_PREFIX_SIZE);
+        protobuf_c_message_unpack(type, nullptr, prefix.size, arrived.data + FRAMING_PREFIX_SIZE);
     return reply ? reply : refuse(exchange, HEARSAY_INTERNAL, "malformed");
 }
 
@@ -119,5 +119,5 @@ void exchange_fini(struct exchange *exchange)
 {
     queue_fini(&exchange->requests);
     queue_fini(&exchange->replies);
-    *exchange = (struct exchange){0};
+    *exchange = (struct exchange){};
 }

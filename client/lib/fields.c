@@ -9,14 +9,15 @@ void *message_field(const ProtobufCMessage *message, const char *name)
 {
     const ProtobufCFieldDescriptor *field =
         protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
-    return field ? (char *)message + field->offset : NULL;
+    return field ? (char *)message + field->offset : nullptr;
 }
 
 ProtobufCMessage *message_copy(const ProtobufCMessage *message)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct bytes packed = arena_pack(&arena, message);
-    ProtobufCMessage *copy = protobuf_c_message_unpack(message->descriptor, NULL, packed.size, packed.data);
+    ProtobufCMessage *copy =
+        protobuf_c_message_unpack(message->descriptor, nullptr, packed.size, packed.data);
     arena_fini(&arena);
     if (!copy)
         abort();

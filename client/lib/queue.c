@@ -27,7 +27,7 @@ void queue_add(struct queue *queue, struct bytes data)
 
 struct bytes queue_peek(const struct queue *queue)
 {
-    return (struct bytes){queue->memory ? queue->memory + queue->front : NULL, queue->end - queue->front};
+    return (struct bytes){queue->memory ? queue->memory + queue->front : nullptr, queue->end - queue->front};
 }
 
 void queue_drop(struct queue *queue, size_t size)
@@ -38,5 +38,5 @@ void queue_drop(struct queue *queue, size_t size)
 void queue_fini(struct queue *queue)
 {
     free(queue->memory);
-    *queue = (struct queue){0};
+    *queue = (struct queue){};
 }

@@ -41,7 +41,7 @@ struct hearsay_stream *hearsay_open(struct hearsay *client, const ProtobufCMessa
     if (!method || !method->streams_replies) {
         status_set(status, HEARSAY_INVALID_ARGUMENT, "%s is not the request of a stream",
                    request->descriptor->name);
-        return NULL;
+        return nullptr;
     }
     struct hearsay_stream *stream = memory_new(1, sizeof *stream);
     *stream = (struct hearsay_stream){.client = client,
@@ -51,7 +51,7 @@ struct hearsay_stream *hearsay_open(struct hearsay *client, const ProtobufCMessa
     if (connect_stream(stream, status))
         return stream;
     hearsay_close(stream);
-    return NULL;
+    return nullptr;
 }
 
 /* A reply that is only part of a snapshot has an empty token, which asks for a whole new snapshot. */
@@ -92,7 +92,7 @@ static bool move_on(struct hearsay_stream *stream, struct hearsay_status *status
         return false;
     }
     connection_close(stream->connection);
-    stream->connection = NULL;
+    stream->connection = nullptr;
     return true;
 }
 
@@ -123,7 +123,7 @@ void *hearsay_receive(struct hearsay_stream *stream, int wait_ms, struct hearsay
         if (!move_on(stream, status))
             break;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool hearsay_send(struct hearsay_stream *stream, const ProtobufCMessage *request,

@@ -3,7 +3,6 @@
 
 #include "hearsay/code.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

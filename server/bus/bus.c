@@ -77,9 +77,8 @@ static void on_message(void *context, const struct sender *from, const bus_messa
     bus->handler.message(bus->handler.context, from, message);
 }
 
-static void on_silent(void *context, uint32_t pipe)
+static void on_silent(void *, uint32_t pipe)
 {
-    (void)context;
     wire_close_pipe(pipe);
 }
 
@@ -181,7 +180,7 @@ bool bus_has_backlog(const struct bus *bus)
     const struct peer *peer = bus->peers.table;
     while (peer && (peer->current || !peer->outbox.parcels || !peer->attempts[0]))
         peer = peer->hh.next;
-    return peer != NULL;
+    return peer != nullptr;
 }
 
 void bus_set_audience(struct bus *bus, const char *const *addresses, size_t count)
@@ -260,7 +259,7 @@ static void on_sweep(void *context)
 /* Half of the descriptors, so that whoever floods the bus leaves enough for the service and the disk. */
 static size_t inbound_limit(void)
 {
-    struct rlimit descriptors = {0};
+    struct rlimit descriptors = {};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     return descriptors.rlim_cur / 2;
 }
@@ -273,7 +272,7 @@ struct bus *bus_new(struct event_base *loop, struct hub *hub, const struct ident
     links->wire = wire_new(loop, bind, &(struct wire_handler){on_frame, on_opened, on_closed, bus}, error);
     if (!links->wire) {
         free(bus);
-        return NULL;
+        return nullptr;
     }
     links->loop = loop;
     codec_init(&links->codec, self);

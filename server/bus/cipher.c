@@ -30,7 +30,7 @@ struct cipher *cipher_new(const char *cluster)
     struct cipher *cipher = memory_new(1, sizeof *cipher);
     text_copy(cipher->cluster, sizeof cipher->cluster, cluster);
     cipher->context = EVP_CIPHER_CTX_new();
-    require(EVP_CipherInit_ex(cipher->context, EVP_chacha20_poly1305(), NULL, NULL, NULL, 1));
+    require(EVP_CipherInit_ex(cipher->context, EVP_chacha20_poly1305(), nullptr, nullptr, nullptr, 1));
     return cipher;
 }
 
@@ -49,11 +49,11 @@ static void feed(struct cipher *cipher, struct bytes input, uint8_t *out)
 
 static void begin(struct cipher *cipher, const struct seal *seal, bool encrypt)
 {
-    uint8_t nonce[NONCE_SIZE] = {0};
+    uint8_t nonce[NONCE_SIZE] = {};
     memcpy(nonce, &(uint64_t){htobe64(seal->nonce)}, sizeof seal->nonce);
-    require(EVP_CipherInit_ex(cipher->context, NULL, NULL, seal->key->bytes, nonce, encrypt));
-    feed(cipher, (struct bytes){(const uint8_t *)cipher->cluster, sizeof cipher->cluster}, NULL);
-    feed(cipher, seal->clear, NULL);
+    require(EVP_CipherInit_ex(cipher->context, nullptr, nullptr, seal->key->bytes, nonce, encrypt));
+    feed(cipher, (struct bytes){(const uint8_t *)cipher->cluster, sizeof cipher->cluster}, nullptr);
+    feed(cipher, seal->clear, nullptr);
 }
 
 void cipher_seal(struct cipher *cipher, const struct seal *seal, struct bytes plain, uint8_t *out)
@@ -82,7 +82,7 @@ bool cipher_open(struct cipher *cipher, const struct seal *seal, struct bytes se
 struct cipher_key cipher_derive(const struct cipher_key *key, struct bytes salt)
 {
     struct cipher_key derived;
-    require(HMAC(EVP_sha256(), key->bytes, sizeof key->bytes, salt.data, salt.size, derived.bytes, NULL) !=
-            NULL);
+    require(HMAC(EVP_sha256(), key->bytes, sizeof key->bytes, salt.data, salt.size, derived.bytes, nullptr) !=
+            nullptr);
     return derived;
 }

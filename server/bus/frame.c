@@ -179,7 +179,7 @@ static bool greeting_is_sound(const bus_greeting *greeting)
 
 enum frame_fault frame_open_greeting(struct codec *codec, struct bytes frame, struct opened_greeting *opened)
 {
-    *opened = (struct opened_greeting){0};
+    *opened = (struct opened_greeting){};
     if (frame.size < HEAD_SIZE || frame.size > GREETING_SIZE_MAX)
         return FAULT_MALFORMED;
     struct bytes clear = {frame.data + HEAD_SIZE, get_number(frame.data + 1, 2)};
@@ -236,7 +236,7 @@ enum frame_fault frame_open_survey(struct codec *codec, struct bytes frame,
                                    struct session *(*find)(void *context, uint64_t id), void *context,
                                    const bus_batch **batch)
 {
-    *batch = NULL;
+    *batch = nullptr;
     if (frame.size < HEAD_SIZE)
         return FAULT_MALFORMED;
     size_t count = get_number(frame.data + 1, 2);

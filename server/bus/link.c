@@ -98,7 +98,7 @@ static void on_dial_news(void *context, enum dial_news news)
 static void on_resolved(void *context, const struct resolved *resolved)
 {
     struct link *link = context;
-    link->lookup = NULL;
+    link->lookup = nullptr;
     link->endpoint_count = resolved->count;
     if (resolved->count > 0) {
         link->endpoint = resolved->endpoints[link->setup.endpoint_turn % resolved->count];
@@ -141,7 +141,7 @@ void link_take_ticket(struct link *link, const bus_greeting *from, const bus_tic
     link->receiver = from->member;
     link->receiver_generation = from->generation;
     task_free(link->greet_again);
-    link->greet_again = NULL;
+    link->greet_again = nullptr;
 }
 
 bool link_send_batch(struct link *link, const bus_batch *batch)
@@ -161,7 +161,7 @@ void link_set_surveyed(struct link *link, bool surveyed)
 {
     if (!surveyed) {
         wire_hang_up(link->survey_dial);
-        link->survey_dial = NULL;
+        link->survey_dial = nullptr;
         link->survey_connected = false;
     } else if (!link->survey_dial) {
         link->survey_dial =

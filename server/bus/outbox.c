@@ -39,7 +39,7 @@ size_t outbox_add(struct outbox *outbox, member_id to, struct bytes message)
 {
     if (message.size + FIELD_SIZE_MAX > BATCH_SIZE_MAX)
         return 1;
-    struct parcel *parcel = memory_resize(NULL, 1, sizeof *parcel + message.size);
+    struct parcel *parcel = memory_resize(nullptr, 1, sizeof *parcel + message.size);
     *parcel = (struct parcel){.to = to, .queued_at = clock_now(), .size = message.size};
     memcpy(parcel->data, message.data, message.size);
     DL_APPEND(outbox->parcels, parcel);

@@ -22,14 +22,14 @@ enum {
 };
 
 /* A count must never come round again, so a link is replaced long before. */
-#define COUNT_RENEW 0x80000000U
+constexpr uint32_t COUNT_RENEW = 0x80000000U;
 
 static void on_retry(void *context);
 static void on_lost(void *context, struct link *link, enum dial_news news);
 
 struct peer *peer_find(struct peer_host *host, const char *address)
 {
-    struct peer *peer = NULL;
+    struct peer *peer = nullptr;
     HASH_FIND_STR(host->table, address, peer);
     return peer;
 }
@@ -52,7 +52,7 @@ static struct link *attempt_with(const struct peer *peer, uint64_t id)
     for (size_t i = 0; i < COUNT_OF(peer->attempts); i++)
         if (peer->attempts[i] && peer->attempts[i]->connected && peer->attempts[i]->id == id)
             return peer->attempts[i];
-    return NULL;
+    return nullptr;
 }
 
 struct peer *peer_trying(struct peer_host *host, uint64_t id)
@@ -67,12 +67,12 @@ struct peer *peer_trying(struct peer_host *host, uint64_t id)
 static void detach(struct peer *peer, const struct link *link)
 {
     if (link == peer->current) {
-        peer->current = NULL;
+        peer->current = nullptr;
         return;
     }
     if (link == peer->attempts[OLDER])
         peer->attempts[OLDER] = peer->attempts[NEWER];
-    peer->attempts[NEWER] = NULL;
+    peer->attempts[NEWER] = nullptr;
 }
 
 static void drop(struct peer *peer, struct link *link)
@@ -86,7 +86,7 @@ static void drop_all_links(struct peer *peer)
     link_free(peer->current);
     link_free(peer->attempts[OLDER]);
     link_free(peer->attempts[NEWER]);
-    peer->current = peer->attempts[OLDER] = peer->attempts[NEWER] = NULL;
+    peer->current = peer->attempts[OLDER] = peer->attempts[NEWER] = nullptr;
 }
 
 static void count_lost(struct peer *peer, size_t count)
@@ -233,7 +233,7 @@ struct session *peer_survey_session(struct peer *peer)
 {
     struct link *link = peer->current;
     bool sure = link && link->survey_connected && !peer->attempts[OLDER];
-    return sure && link->session.survey_count < COUNT_RENEW ? &link->session : NULL;
+    return sure && link->session.survey_count < COUNT_RENEW ? &link->session : nullptr;
 }
 
 void peer_take_ticket(struct peer *peer, const bus_greeting *from, const bus_ticket *ticket)

@@ -44,7 +44,7 @@ struct receiver *receiver_new(struct codec *codec, const struct receiver_handler
 
 static struct inbound *inbound_on(struct receiver *receiver, uint32_t pipe)
 {
-    struct inbound *inbound = NULL;
+    struct inbound *inbound = nullptr;
     HASH_FIND(hh, receiver->pipes, &pipe, sizeof pipe, inbound);
     if (!inbound) {
         inbound = memory_new(1, sizeof *inbound);
@@ -59,9 +59,9 @@ static void end_session(struct receiver *receiver, struct inbound *inbound)
 {
     if (inbound->session.id != 0 && receiver->sessions)
         HASH_DELETE(by_session, receiver->sessions, inbound);
-    inbound->session = (struct session){0};
+    inbound->session = (struct session){};
     free((char *)inbound->sender.address);
-    inbound->sender = (struct sender){0};
+    inbound->sender = (struct sender){};
     inbound->link = 0;
 }
 
@@ -127,7 +127,7 @@ static enum frame_fault deliver(struct receiver *receiver, const struct inbound 
 
 static enum frame_fault take_data(struct receiver *receiver, struct inbound *inbound, struct bytes frame)
 {
-    const bus_batch *batch = NULL;
+    const bus_batch *batch = nullptr;
     enum frame_fault fault = frame_open_data(receiver->codec, frame, &inbound->session, &batch);
     return fault ? fault : deliver(receiver, inbound, batch);
 }
@@ -136,12 +136,12 @@ static struct session *find_session(void *context, uint64_t id)
 {
     struct receiver *receiver = context;
     HASH_FIND(by_session, receiver->sessions, &id, sizeof id, receiver->surveyor);
-    return receiver->surveyor ? &receiver->surveyor->session : NULL;
+    return receiver->surveyor ? &receiver->surveyor->session : nullptr;
 }
 
 static enum frame_fault take_survey(struct receiver *receiver, struct bytes frame)
 {
-    const bus_batch *batch = NULL;
+    const bus_batch *batch = nullptr;
     enum frame_fault fault = frame_open_survey(receiver->codec, frame, find_session, receiver, &batch);
     return fault || !batch ? fault : deliver(receiver, receiver->surveyor, batch);
 }

@@ -19,7 +19,7 @@ enum {
 };
 
 /* The top bit ends a raw survey's route. Nobody answers on the survey socket, so one ID serves for all. */
-#define SURVEY_ID 0x80000001U
+constexpr uint32_t SURVEY_ID = 0x80000001U;
 
 static const char scheme[] = "tcp://";
 
@@ -34,7 +34,7 @@ void sockets_start_threads(void)
     nng_init_set_parameter(NNG_INIT_NUM_POLLER_THREADS, 1);
     nng_init_set_parameter(NNG_INIT_NUM_RESOLVER_THREADS, 1);
 #endif
-    const struct sched_param no_priority = {0};
+    const struct sched_param no_priority = {};
     bool batch =
         sched_getscheduler(0) == SCHED_OTHER && sched_setscheduler(0, SCHED_BATCH, &no_priority) == 0;
     /* They start with the first socket. */
@@ -74,7 +74,7 @@ bool sockets_listen(nng_socket *socket, enum dial_kind kind, const struct endpoi
     nng_pipe_notify(*socket, NNG_PIPE_EV_REM_POST, watch, context);
     char url[URL_SIZE];
     format_url(url, kind, bus);
-    int status = nng_listen(*socket, url, NULL, 0);
+    int status = nng_listen(*socket, url, nullptr, 0);
     if (status == 0)
         return true;
     net_listen_failed(error, url + strlen(scheme), errno_of(status));
@@ -103,7 +103,7 @@ bool sockets_make_dialer(nng_dialer *dialer, nng_socket socket, enum dial_kind k
 
 bool sockets_send(nng_socket socket, enum dial_kind kind, struct bytes frame)
 {
-    nng_msg *message = NULL;
+    nng_msg *message = nullptr;
     if (nng_msg_alloc(&message, frame.size) != 0)
         abort();
     memcpy(nng_msg_body(message), frame.data, frame.size);

@@ -47,7 +47,7 @@ void strangers_clear(struct strangers *strangers, const char *address)
 {
     size_t at = place_of(strangers, address);
     if (at < STRANGERS_MAX)
-        set_place(strangers, at, "", NULL);
+        set_place(strangers, at, "", nullptr);
 }
 
 void strangers_sweep(struct strangers *strangers)
@@ -55,7 +55,7 @@ void strangers_sweep(struct strangers *strangers)
     strangers->answers_given = 0;
     for (size_t at = 0; at < STRANGERS_MAX; at++)
         if (strangers->known[at].address[0] && ++strangers->known[at].silent_sweeps > SILENT_SWEEPS_MAX)
-            set_place(strangers, at, "", NULL);
+            set_place(strangers, at, "", nullptr);
 }
 
 static bool is_ipv4_loopback(const char *ip)

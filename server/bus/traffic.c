@@ -23,9 +23,11 @@ void traffic_init(struct traffic *traffic, struct hub *hub)
         traffic->dropped_frames[fault] =
             hub_counter(hub, "hearsay_bus_dropped_frames_total", "Frames that arrived and were dropped.",
                         "reason", fault_names[fault]);
-    traffic->lost_messages = hub_counter(hub, "hearsay_bus_unsent_messages_total",
-                                         "Messages that found no link to their member in time.", NULL, NULL);
-    traffic->dials = hub_counter(hub, "hearsay_bus_dials_total", "Attempts to open a link.", NULL, NULL);
+    traffic->lost_messages =
+        hub_counter(hub, "hearsay_bus_unsent_messages_total",
+                    "Messages that found no link to their member in time.", nullptr, nullptr);
+    traffic->dials =
+        hub_counter(hub, "hearsay_bus_dials_total", "Attempts to open a link.", nullptr, nullptr);
 }
 
 void flow_count(const struct flow *flow, struct bytes frame)

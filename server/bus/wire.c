@@ -91,9 +91,8 @@ static void on_inbound_pipe(nng_pipe pipe, nng_pipe_ev event, void *wire)
     post(wire, (struct note){.kind = kind, .id = nng_pipe_id(pipe)});
 }
 
-static void on_outbound_pipe(nng_pipe pipe, nng_pipe_ev event, void *wire)
+static void on_outbound_pipe(nng_pipe pipe, nng_pipe_ev, void *wire)
 {
-    (void)event;
     post(wire, (struct note){.kind = NOTE_BROKEN, .id = nng_dialer_id(nng_pipe_dialer(pipe))});
 }
 
@@ -108,7 +107,7 @@ static void take_frame(struct wire *wire, struct listener *listener, nng_msg *me
 
 static void tell_dial(struct wire *wire, int id, enum dial_news news)
 {
-    struct dial *dial = NULL;
+    struct dial *dial = nullptr;
     HASH_FIND_INT(wire->dials, &id, dial);
     if (dial)
         dial->news(dial->context, news);
@@ -156,15 +155,15 @@ static void *close_dials(void *first)
             nng_dialer_close(dial->dialer);
         free(dial);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void on_close_tick(void *context)
 {
     struct wire *wire = context;
-    if (!wire->ready_to_close || thread_start(NULL, "bus-close", close_dials, wire->ready_to_close)) {
+    if (!wire->ready_to_close || thread_start(nullptr, "bus-close", close_dials, wire->ready_to_close)) {
         wire->ready_to_close = wire->just_hung_up;
-        wire->just_hung_up = NULL;
+        wire->just_hung_up = nullptr;
     }
     if (wire->ready_to_close)
         task_after(wire->close_tick, CLOSE_TICK_MS);
@@ -189,7 +188,7 @@ struct wire *wire_new(struct event_base *loop, const char *address, const struct
     struct resolved resolved;
     if (!net_resolve_now(address, &resolved)) {
         *error = resolved.error;
-        return NULL;
+        return nullptr;
     }
     sockets_start_threads();
     struct wire *wire = memory_new(1, sizeof *wire);
@@ -200,7 +199,7 @@ struct wire *wire_new(struct event_base *loop, const char *address, const struct
         abort();
     bool listening = start_listener(wire, DIAL_PAIR, &resolved.endpoints[0], error) &&
                      start_listener(wire, DIAL_SURVEY, &resolved.endpoints[0], error);
-    return listening ? wire : NULL;
+    return listening ? wire : nullptr;
 }
 
 void wire_drain(struct wire *wire)
@@ -219,8 +218,8 @@ bool wire_pipe_source(uint32_t pipe, char ip[IP_TEXT_SIZE])
     if (nng_pipe_get_addr((nng_pipe){pipe}, NNG_OPT_REMADDR, &source) != 0)
         return false;
     if (source.s_family == NNG_AF_INET)
-        return inet_ntop(AF_INET, &source.s_in.sa_addr, ip, IP_TEXT_SIZE) != NULL;
-    return inet_ntop(AF_INET6, source.s_in6.sa_addr, ip, IP_TEXT_SIZE) != NULL;
+        return inet_ntop(AF_INET, &source.s_in.sa_addr, ip, IP_TEXT_SIZE) != nullptr;
+    return inet_ntop(AF_INET6, source.s_in6.sa_addr, ip, IP_TEXT_SIZE) != nullptr;
 }
 
 struct dial_job {
@@ -236,13 +235,13 @@ static void *run_dial(void *context)
     int status = nng_dialer_start(job->dialer, 0);
     post(job->wire, (struct note){.kind = NOTE_DIALED, .id = nng_dialer_id(job->dialer), .status = status});
     free(job);
-    return NULL;
+    return nullptr;
 }
 
 static bool start_dial(struct dial *dial)
 {
     struct dial_job *job = memory_copy(&(struct dial_job){dial->wire, dial->dialer}, sizeof *job);
-    if (thread_start(NULL, "bus-dial", run_dial, job))
+    if (thread_start(nullptr, "bus-dial", run_dial, job))
         return true;
     free(job);
     return false;
@@ -253,7 +252,7 @@ struct dial *wire_dial(struct wire *wire, enum dial_kind kind, const struct endp
 {
     nng_socket socket = wire->surveyor;
     if (kind == DIAL_PAIR && !sockets_open_sender(&socket, kind, on_outbound_pipe, wire))
-        return NULL;
+        return nullptr;
     struct dial *dial = memory_new(1, sizeof *dial);
     *dial = (struct dial){.wire = wire, .kind = kind, .socket = socket, .news = news, .context = context};
     bool made = sockets_make_dialer(&dial->dialer, socket, kind, endpoint);
@@ -262,7 +261,7 @@ struct dial *wire_dial(struct wire *wire, enum dial_kind kind, const struct endp
     if (made && start_dial(dial))
         return dial;
     wire_hang_up(dial);
-    return NULL;
+    return nullptr;
 }
 
 void wire_hang_up(struct dial *dial)

@@ -28,7 +28,7 @@ void shard_config_init(struct shard_config *shard, const char *name)
 
 static void *copy_array(const void *items, size_t count, size_t size)
 {
-    return count ? memory_copy(items, count * size) : NULL;
+    return count ? memory_copy(items, count * size) : nullptr;
 }
 
 void cluster_config_copy(struct cluster_config *copy, const struct cluster_config *config)
@@ -71,7 +71,7 @@ void cluster_config_fini(struct cluster_config *config)
     }
     free(config->shards);
     free(config->voters.names);
-    *config = (struct cluster_config){0};
+    *config = (struct cluster_config){};
 }
 
 static int compare_to_shard(const void *name, const void *shard)
@@ -82,7 +82,7 @@ static int compare_to_shard(const void *name, const void *shard)
 const struct shard_config *cluster_config_shard(const struct cluster_config *config, const char *name)
 {
     if (config->shard_count == 0)
-        return NULL;
+        return nullptr;
     return bsearch(name, config->shards, config->shard_count, sizeof *config->shards, compare_to_shard);
 }
 

@@ -220,7 +220,7 @@ static struct bytes pack_sorted(const struct cluster_config *config, struct aren
 
 bool cluster_config_equal(const struct cluster_config *one, const struct cluster_config *other)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct bytes first = pack_sorted(one, &arena);
     struct bytes second = pack_sorted(other, &arena);
     bool equal = first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
@@ -230,7 +230,7 @@ bool cluster_config_equal(const struct cluster_config *one, const struct cluster
 
 bool cluster_config_fits(const struct cluster_config *config, struct error *error)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     size_t size = protobuf_c_message_get_packed_size(&cluster_config_encode(config, &arena)->base);
     arena_fini(&arena);
     /* Pausing adds two bytes to a shard, and may lengthen its length by one. It must always fit. */

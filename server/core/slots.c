@@ -17,7 +17,7 @@ static uint16_t crc16(struct bytes input)
 /* What lies between the first '{' and the next '}', unless that is nothing. */
 static struct bytes hashed_part(struct bytes key)
 {
-    const uint8_t *open = key.size ? memchr(key.data, '{', key.size) : NULL;
+    const uint8_t *open = key.size ? memchr(key.data, '{', key.size) : nullptr;
     if (!open)
         return key;
     const uint8_t *tag = open + 1;
@@ -50,7 +50,7 @@ const struct shard_config *slot_owner(const struct cluster_config *config, uint1
     for (size_t i = 0; i < config->shard_count; i++)
         if (lists_slot(&config->shards[i], slot))
             return &config->shards[i];
-    return NULL;
+    return nullptr;
 }
 
 size_t slot_count_of(const struct cluster_config *config, const struct shard_config *shard)
@@ -75,5 +75,5 @@ const struct shard_config *slot_claim(struct slot_claims *claims, const struct s
             claims->owners[slot] = shard;
         }
     }
-    return NULL;
+    return nullptr;
 }

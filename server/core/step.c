@@ -12,7 +12,7 @@ void step_send(struct step *step, member_id to, const char *address, const bus_m
 
 uint64_t step_persist(struct step *step, const char *key, const ProtobufCMessage *value)
 {
-    struct bytes packed = value ? arena_pack(&step->scratch, value) : (struct bytes){0};
+    struct bytes packed = value ? arena_pack(&step->scratch, value) : (struct bytes){};
     step_emit(step, &(struct effect){.kind = EFFECT_PERSIST, .persist = {++step->last_write, key, packed}});
     return step->last_write;
 }

@@ -24,8 +24,9 @@ void step_emit(struct step *step, const struct effect *effect);
 void step_send(struct step *step, member_id to, const char *address, const bus_message *message);
 /* NULL deletes the key. Returns the write's sequence number. */
 uint64_t step_persist(struct step *step, const char *key, const ProtobufCMessage *value);
-void step_answer(struct step *step, uint64_t command_id, enum outcome_code code, const char *format, ...)
-    PRINTF_LIKE(4);
+[[gnu::format(printf, 4, 5)]]
+void step_answer(struct step *step, uint64_t command_id, enum outcome_code code, const char *format, ...);
 /* `entry.text` comes from the format. */
-void step_journal(struct step *step, struct journal_entry entry, const char *format, ...) PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+void step_journal(struct step *step, struct journal_entry entry, const char *format, ...);
 void step_change(struct step *step, enum change_kind kind, const char *name);

@@ -55,7 +55,7 @@ static const char *first_absent(const struct node *node, const struct name_list 
     for (size_t i = 0; i < voters->count; i++)
         if (!view_member_named(node, voters->names[i]))
             return voters->names[i];
-    return NULL;
+    return nullptr;
 }
 
 /* A voter that has left or been forgotten is in no list of members, so nothing else would name it. */

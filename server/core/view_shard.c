@@ -13,7 +13,7 @@ static struct lag lag_of(const struct group *group, member_id id)
     const struct peer *peer = group_peer(group, id);
     if (id == group_self(group))
         return group->following.lag;
-    return peer ? peer->lag : (struct lag){0};
+    return peer ? peer->lag : (struct lag){};
 }
 
 /* Only a primary takes a lost replica out of the record, so without one the record says too much. */
@@ -127,13 +127,13 @@ static void describe_problem(const struct group *group, struct shard_view *view)
 static const struct member *primary_of(const struct group *group, instant_ms now)
 {
     member_id primary = outlook_primary(group, now);
-    return primary == NOBODY ? NULL : membership_find(group->context->membership, primary);
+    return primary == NOBODY ? nullptr : membership_find(group->context->membership, primary);
 }
 
 const struct member *view_primary(const struct node *node, const char *shard, instant_ms now)
 {
     const struct group *group = elections_group(&node->elections, shard);
-    return group && group->shard ? primary_of(group, now) : NULL;
+    return group && group->shard ? primary_of(group, now) : nullptr;
 }
 
 bool view_shard(const struct node *node, const char *name, instant_ms now, struct shard_view *view)

@@ -53,7 +53,7 @@ static void configure_log(const struct settings *settings)
 
 static bool reload(struct daemon *daemon, struct error *error)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
     struct settings *fresh = settings_load(daemon->path, daemon->name, &findings);
     if (!fresh)
         findings_summarize(&findings, error);
@@ -80,7 +80,7 @@ static void on_hang_up(void *context)
     text_format(state, sizeof state, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_monotonic_us());
     supervisor_notify(state);
     struct hub *hub = host_hub(daemon->host);
-    hub_set_problem(hub, "reload", NULL);
+    hub_set_problem(hub, "reload", nullptr);
     struct error error;
     if (!reload(daemon, &error)) {
         error_wrap(&error, "the reload failed, and nothing was changed");
@@ -167,7 +167,7 @@ static void on_trim(void *context)
 /* Errors go out bare, as a compiler's do, since the file that would choose the log's format is unread. */
 static bool load_settings(struct daemon *daemon)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
     daemon->settings = settings_load(daemon->path, daemon->name, &findings);
     if (daemon->settings)
         configure_log(daemon->settings);
@@ -177,7 +177,7 @@ static bool load_settings(struct daemon *daemon)
         else
             fprintf(stderr, "%s\n", findings.items[i].text);
     findings_fini(&findings);
-    return daemon->settings != NULL;
+    return daemon->settings != nullptr;
 }
 
 static bool start(struct daemon *daemon, struct error *error)

@@ -16,10 +16,10 @@ struct front *front_new(struct event_base *loop, struct hub *hub, struct driver 
                         const struct settings *settings, struct error *error)
 {
     struct api *api = api_new(loop, hub, settings, error);
-    struct mesh *mesh = api ? mesh_new(loop, hub, api, settings, error) : NULL;
+    struct mesh *mesh = api ? mesh_new(loop, hub, api, settings, error) : nullptr;
     if (!mesh) {
         api_free(api);
-        return NULL;
+        return nullptr;
     }
     workload_register(api_server(api), driver);
     struct front *front = memory_new(1, sizeof *front);

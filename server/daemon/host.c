@@ -74,7 +74,7 @@ static void on_timer(void *context)
 static void answer(struct host *host, const struct outcome *outcome)
 {
     hub_answer(host->hub, outcome);
-    struct errand *errand = NULL;
+    struct errand *errand = nullptr;
     DL_SEARCH_SCALAR(host->errands, errand, id, outcome->id);
     if (!errand)
         return;
@@ -186,7 +186,7 @@ static void follow_configuration(struct host *host)
 {
     char text[TEXT_SIZE];
     bool differs = setup_drift(host->setup.settings, host->node, text);
-    hub_set_problem(host->hub, "drift", differs ? text : NULL);
+    hub_set_problem(host->hub, "drift", differs ? text : nullptr);
     managed_configure(host->managed, host->setup.settings, view_config(host->node));
 }
 
@@ -231,14 +231,14 @@ static bool open_bus(struct host *host, struct error *error)
     struct identity self = setup_identity(settings, host->store);
     host->bus = bus_new(host->setup.loop, host->hub, &self, settings->self->bind,
                         &(struct bus_handler){on_message, on_refused, on_turned_away, host}, error);
-    return host->bus != NULL;
+    return host->bus != nullptr;
 }
 
 static bool open_driver(struct host *host, struct error *error)
 {
     struct driver_host core = {host->setup.loop, on_observed, host, store_id(host->store)};
     host->managed = managed_new(&core, host->hub, host->setup.settings, error);
-    return host->managed != NULL;
+    return host->managed != nullptr;
 }
 
 struct host *host_new(const struct host_setup *setup, struct error *error)
@@ -249,7 +249,7 @@ struct host *host_new(const struct host_setup *setup, struct error *error)
     host->timer = task_new(setup->loop, on_timer, host);
     host->timer_set_for = -1;
     host->sample_load = task_new(setup->loop, on_sample_load, host);
-    return open_state(host, error) && open_bus(host, error) && open_driver(host, error) ? host : NULL;
+    return open_state(host, error) && open_bus(host, error) && open_driver(host, error) ? host : nullptr;
 }
 
 static void record_start(struct host *host)

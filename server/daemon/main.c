@@ -54,15 +54,15 @@ static void prepare_process(void)
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"config", required_argument, NULL, 'c'},
-        {"name", required_argument, NULL, 'n'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"config", required_argument, nullptr, 'c'},
+        {"name", required_argument, nullptr, 'n'},
+        {"version", no_argument, nullptr, 'V'},
+        {"help", no_argument, nullptr, 'h'},
+        {},
     };
-    const char *path = NULL;
-    const char *name = NULL;
-    for (int option; (option = getopt_long(argc, argv, "c:n:Vh", options, NULL)) != -1;) {
+    const char *path = nullptr;
+    const char *name = nullptr;
+    for (int option; (option = getopt_long(argc, argv, "c:n:Vh", options, nullptr)) != -1;) {
         switch (option) {
         case 'c':
             path = optarg;
@@ -77,7 +77,7 @@ int main(int argc, char **argv)
             fputs(help, stdout);
             return EXIT_SUCCESS;
         default:
-            return usage_error(NULL);
+            return usage_error(nullptr);
         }
     }
     if (optind < argc)

@@ -49,7 +49,7 @@ static bool make_driver(struct managed *managed, const struct settings *settings
     struct driver_host host = {managed->core.loop, on_observed, managed, managed->core.self};
     managed->kind = settings->shard->config.driver;
     managed->driver = driver_new(&host, settings, error);
-    return managed->driver != NULL;
+    return managed->driver != nullptr;
 }
 
 struct managed *managed_new(const struct driver_host *core, struct hub *hub, const struct settings *settings,
@@ -60,7 +60,7 @@ struct managed *managed_new(const struct driver_host *core, struct hub *hub, con
     managed->hub = hub;
     if (settings->shard && !settings->shard->undeclared && !make_driver(managed, settings, error)) {
         free(managed);
-        return NULL;
+        return nullptr;
     }
     managed->hook = role_hook_new(core->loop, hub);
     return managed;
@@ -109,7 +109,7 @@ void managed_configure(struct managed *managed, const struct settings *settings,
     struct driver_limits limits = {in_force->node_timeout_ms, shard->service_timeout_ms,
                                    shard->min_replicas_max_lag_ms, shard->min_replicas_to_write};
     struct error error;
-    hub_set_problem(managed->hub, "driver", drive(managed, &whole, &limits, &error) ? NULL : error.text);
+    hub_set_problem(managed->hub, "driver", drive(managed, &whole, &limits, &error) ? nullptr : error.text);
 }
 
 void managed_obey(struct managed *managed, const struct order *order)

@@ -28,16 +28,16 @@ static bool has_news(const struct role_hook *hook)
 static void on_done(void *context, const struct process_result *result)
 {
     struct role_hook *hook = context;
-    hook->running = NULL;
+    hook->running = nullptr;
     char problem[TEXT_SIZE];
     text_format(problem, sizeof problem, "the on_role_change hook %s", result->summary);
-    hub_set_problem(hook->hub, "role hook", result->succeeded ? NULL : problem);
+    hub_set_problem(hook->hub, "role hook", result->succeeded ? nullptr : problem);
     task_soon(hook->start);
 }
 
 static void run(struct role_hook *hook)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     struct process_request request = {
         .arguments = hook->command->items,
         .environment = hooks_environment(&hook->common, &hook->order, &arena),

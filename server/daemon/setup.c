@@ -64,7 +64,7 @@ bool setup_drift(const struct settings *settings, const struct node *node, char 
     /* A newcomer's file names no voters, and does not claim to describe the cluster. */
     if (cluster.config_version == 0 || settings->config.voters.count == 0)
         return false;
-    struct arena arena = {0};
+    struct arena arena = {};
     struct config_changes changes = config_compare(view_config(node), &settings->config, &arena);
     if (changes.count > 0) {
         const struct config_change *first = &changes.items[0];

@@ -5,7 +5,7 @@
 #include <time.h>
 
 /* Keeps NEVER from overflowing. A timer that fires early only arms itself again. */
-#define LONGEST_WAIT_MS ((duration_ms)365 * 24 * 3600 * 1000)
+constexpr duration_ms LONGEST_WAIT_MS = (duration_ms)365 * 24 * 3600 * 1000;
 
 static int64_t read_us(clockid_t clock)
 {
@@ -37,14 +37,14 @@ int64_t clock_unix_us(void)
 static struct timeval span_of(duration_ms duration, int64_t less_us)
 {
     if (duration <= 0)
-        return (struct timeval){0};
+        return (struct timeval){};
     int64_t span_us = (duration < LONGEST_WAIT_MS ? duration : LONGEST_WAIT_MS) * 1000 - less_us;
     return (struct timeval){.tv_sec = span_us / 1000000, .tv_usec = span_us % 1000000};
 }
 
 void clock_format(char out[TIME_TEXT_SIZE], int64_t unix_us)
 {
-    struct tm parts = {0};
+    struct tm parts = {};
     gmtime_r(&(time_t){unix_us / 1000000}, &parts);
     strftime(out, TIME_TEXT_SIZE, "%FT%T", &parts);
     text_append(out, TIME_TEXT_SIZE, ".%06dZ", (int)(unix_us % 1000000));

@@ -19,9 +19,8 @@ bool sync_directory(const char *path)
     return synced;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)kind, (void)walk;
     remove(path);
     return 0;
 }

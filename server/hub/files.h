@@ -1,8 +1,6 @@
 /* Work on directories. These calls block. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Makes its list of names durable. Sets errno on failure. */
 bool sync_directory(const char *path);
 /* As far as it can, and following no link. */

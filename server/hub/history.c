@@ -48,7 +48,7 @@ const struct history_entry *history_after(const struct history *history, uint64_
     size_t index = history->count;
     while (index > 0 && history_at(history, index - 1)->sequence > sequence)
         index--;
-    return index < history->count ? history_at(history, index) : NULL;
+    return index < history->count ? history_at(history, index) : nullptr;
 }
 
 uint64_t history_last_sequence(const struct history *history)

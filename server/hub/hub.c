@@ -84,7 +84,7 @@ static void publish_history(struct hub *hub)
 static void publish_outcome(struct hub *hub, struct pending_command *pending)
 {
     DL_DELETE(hub->answered, pending);
-    pending->list = NULL;
+    pending->list = nullptr;
     pending->done(pending->context, &pending->outcome);
     free(pending);
 }
@@ -125,7 +125,7 @@ void hub_free(struct hub *hub)
         next = subscription->next;
         free(subscription);
     }
-    hub->subscriptions = NULL;
+    hub->subscriptions = nullptr;
     publish_changes(hub);
     free_commands(hub->asked);
     free_commands(hub->answered);
@@ -172,7 +172,7 @@ void hub_changed(struct hub *hub, const struct change *change)
     struct queued_change *queued = memory_new(1, sizeof *queued);
     queued->key.kind = kinds[change->kind];
     text_copy(queued->key.name, sizeof queued->key.name, change->name);
-    struct queued_change *same = NULL;
+    struct queued_change *same = nullptr;
     HASH_FIND(hh, hub->changes, &queued->key, sizeof queued->key, same);
     if (same) {
         free(queued);
@@ -206,7 +206,7 @@ void hub_abandon(struct pending_command *pending)
 
 void hub_answer(struct hub *hub, const struct outcome *outcome)
 {
-    struct pending_command *pending = NULL;
+    struct pending_command *pending = nullptr;
     DL_SEARCH_SCALAR(hub->asked, pending, outcome.id, outcome->id);
     if (!pending)
         return;

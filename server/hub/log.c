@@ -156,7 +156,7 @@ void log_write(enum severity severity, const char *format, ...)
     va_start(arguments, format);
     text_vformat(message, sizeof message, format, arguments);
     va_end(arguments);
-    log_line(severity, NULL, message);
+    log_line(severity, nullptr, message);
 }
 
 void log_journal(const struct journal_entry *entry)
@@ -175,7 +175,7 @@ void log_configure(enum severity lowest, bool json)
 void log_start(void)
 {
     pthread_mutex_lock(&backlog.lock);
-    backlog.threaded = backlog.threaded || thread_start(NULL, "log", keep_writing, NULL);
+    backlog.threaded = backlog.threaded || thread_start(nullptr, "log", keep_writing, nullptr);
     pthread_mutex_unlock(&backlog.lock);
 }
 

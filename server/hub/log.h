@@ -20,7 +20,8 @@ void log_start(void);
 /* Before exit: waits for what is buffered, but not for ever. */
 void log_flush(void);
 
-void log_write(enum severity severity, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+void log_write(enum severity severity, const char *format, ...);
 #define log_debug(...) log_write(SEVERITY_DEBUG, __VA_ARGS__)
 #define log_info(...) log_write(SEVERITY_INFO, __VA_ARGS__)
 #define log_warning(...) log_write(SEVERITY_WARNING, __VA_ARGS__)

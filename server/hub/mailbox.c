@@ -63,7 +63,7 @@ void mailbox_drain(struct mailbox *mailbox)
 {
     pthread_mutex_lock(&mailbox->lock);
     struct letter *letter = mailbox->letters;
-    mailbox->letters = NULL;
+    mailbox->letters = nullptr;
     pthread_mutex_unlock(&mailbox->lock);
     for (struct letter *next; letter; letter = next) {
         next = letter->next;

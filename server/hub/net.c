@@ -35,7 +35,7 @@ static void add_family(struct resolved *resolved, const struct addrinfo *list, i
         struct endpoint *endpoint = &resolved->endpoints[resolved->count++];
         *endpoint = (struct endpoint){.size = list->ai_addrlen, .port = port};
         memcpy(&endpoint->socket, list->ai_addr, list->ai_addrlen);
-        getnameinfo(list->ai_addr, list->ai_addrlen, endpoint->ip, sizeof endpoint->ip, NULL, 0,
+        getnameinfo(list->ai_addr, list->ai_addrlen, endpoint->ip, sizeof endpoint->ip, nullptr, 0,
                     NI_NUMERICHOST);
     }
 }
@@ -47,7 +47,7 @@ bool net_resolve_now(const char *address, struct resolved *resolved)
     resolved->count = 0;
     if (!net_split(address, host, &port, &resolved->error))
         return false;
-    struct addrinfo *list = NULL;
+    struct addrinfo *list = nullptr;
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     int status = getaddrinfo(host, strrchr(address, ':') + 1, &hints, &list);
     if (status != 0)

@@ -58,7 +58,7 @@ static void forget_oldest_idle(void)
 
 static struct name *use_name(const char *address)
 {
-    struct name *name = NULL;
+    struct name *name = nullptr;
     HASH_FIND_STR(names, address, name);
     if (!name) {
         name = memory_new(1, sizeof *name);
@@ -72,7 +72,7 @@ static void stop_waiting(struct lookup *lookup)
 {
     if (lookup->name)
         DL_DELETE(lookup->name->waiting, lookup);
-    lookup->name = NULL;
+    lookup->name = nullptr;
 }
 
 static void answer_waiting(struct name *name)
@@ -90,14 +90,14 @@ static void *look_up(void *context)
     struct name *name = context;
     net_resolve_now(name->address, &name->fresh);
     eventfd_write(name->finished_fd, 1);
-    return NULL;
+    return nullptr;
 }
 
 static void on_finished(void *context)
 {
     struct name *name = context;
     task_free(name->finished);
-    name->finished = NULL;
+    name->finished = nullptr;
     close(name->finished_fd);
     thread_count--;
     if (name->fresh.count > 0 || name->known.count == 0)
@@ -112,7 +112,7 @@ static bool ask(struct event_base *loop, struct name *name)
     name->finished_fd = thread_count < THREADS_MAX ? eventfd(0, EFD_CLOEXEC) : -1;
     if (name->finished_fd < 0)
         return false;
-    if (!thread_start(NULL, "resolver", look_up, name)) {
+    if (!thread_start(nullptr, "resolver", look_up, name)) {
         close(name->finished_fd);
         return false;
     }

@@ -11,7 +11,7 @@ static struct problem *problem_under(struct tallies *tallies, const char *topic)
     for (size_t i = 0; i < tallies->problem_count; i++)
         if (strcmp(tallies->problems[i].topic, topic) == 0)
             return &tallies->problems[i];
-    return NULL;
+    return nullptr;
 }
 
 void tallies_set_problem(struct tallies *tallies, const char *topic, const char *text)

@@ -28,10 +28,8 @@ struct event_base *task_loop_new(void)
     return loop;
 }
 
-static void on_event(evutil_socket_t fd, short what, void *context)
+static void on_event(evutil_socket_t, short, void *context)
 {
-    (void)fd;
-    (void)what;
     const struct task *task = context;
     task->run(task->context);
 }
@@ -42,7 +40,7 @@ static struct task *make(struct event_base *loop, int fd, short what, void (*run
     *task = (struct task){event_new(loop, fd, what, on_event, task), run, context};
     event_priority_set(task->event, PRIORITY_PROTOCOL);
     if (what)
-        event_add(task->event, NULL);
+        event_add(task->event, nullptr);
     return task;
 }
 
@@ -87,5 +85,5 @@ void task_after(struct task *task, duration_ms delay)
 
 bool task_is_set(const struct task *task)
 {
-    return event_pending(task->event, EV_TIMEOUT, NULL) != 0;
+    return event_pending(task->event, EV_TIMEOUT, nullptr) != 0;
 }

@@ -53,14 +53,14 @@ SSL_CTX *tls_client_new(const struct tls_files *files, struct error *error)
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     if (!context) {
         unusable(error, "TLS");
-        return NULL;
+        return nullptr;
     }
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
     if (load_authorities(context, files->ca, error) && load_identity(context, files, error))
         return context;
     SSL_CTX_free(context);
-    return NULL;
+    return nullptr;
 }
 
 bool tls_expect_name(SSL *session, const char *name)

@@ -45,7 +45,7 @@ static serving_status status_of(const struct health_service *service, const char
     bool readable = false;
     for (size_t i = 0; i < view.member_count; i++)
         readable |= view.members[i].readable;
-    return serving_if(parts.replicas ? readable : view.primary != NULL);
+    return serving_if(parts.replicas ? readable : view.primary != nullptr);
 }
 
 static void check(void *context, struct rpc_call *call, const void *request)
@@ -95,7 +95,7 @@ static void on_update(void *context, const struct update *update)
 {
     struct health_service *service = context;
     const struct member *member =
-        update->kind == UPDATE_MEMBER ? view_member_named(hub_node(service->hub), update->name) : NULL;
+        update->kind == UPDATE_MEMBER ? view_member_named(hub_node(service->hub), update->name) : nullptr;
     const char *shard = update->kind == UPDATE_SHARD ? update->name : member ? member->profile.shard : "";
     if (!shard[0] && update->kind != UPDATE_CONFIG)
         return;
@@ -112,7 +112,7 @@ struct health_service *health_service_new(struct rpc_server *server, struct hub 
         {"Watch", RPC_SERVER_STREAM, RIGHT_READ, start_watch},
     };
     struct health_service *service = memory_new(1, sizeof *service);
-    *service = (struct health_service){hub, hub_subscribe(hub, on_update, service), NULL};
+    *service = (struct health_service){hub, hub_subscribe(hub, on_update, service), nullptr};
     rpc_register(server, &grpc__health__v1__health__descriptor, methods, COUNT_OF(methods), service);
     return service;
 }

@@ -90,7 +90,7 @@ struct mesh *mesh_new(struct event_base *loop, struct hub *hub, struct api *api,
     struct ports ports = {.http.fd = -1, .sentinel.fd = -1};
     if (!open_ports(&ports, settings, error)) {
         abandon_ports(&ports);
-        return NULL;
+        return nullptr;
     }
     struct mesh *mesh = memory_new(1, sizeof *mesh);
     mesh->api = api;

@@ -25,11 +25,11 @@ static const struct shard_member_view *find_self(const struct hub *hub, struct s
 {
     const struct member *self = view_self(hub_node(hub));
     if (!shard_now(hub, self->profile.shard, view))
-        return NULL;
+        return nullptr;
     for (size_t i = 0; i < view->member_count; i++)
         if (view->members[i].member == self)
             return &view->members[i];
-    return NULL;
+    return nullptr;
 }
 
 bool self_is_primary(const struct hub *hub)
@@ -101,7 +101,7 @@ static struct route *find(const struct routes *routes, const char *shard)
 {
     return routes->count
                ? bsearch(shard, routes->items, routes->count, sizeof *routes->items, compare_to_route)
-               : NULL;
+               : nullptr;
 }
 
 static void drop_all(struct routes *routes)
@@ -119,7 +119,7 @@ static void follow_config(struct routes *routes)
         struct route *kept = find(routes, config->shards[i].name);
         if (kept) {
             items[i] = *kept;
-            kept->replicas = NULL;
+            kept->replicas = nullptr;
         }
         text_copy(items[i].name, sizeof items[i].name, config->shards[i].name);
     }

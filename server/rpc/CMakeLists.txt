@@ -6,11 +6,11 @@ set(proto_dir ${PROJECT_SOURCE_DIR}/proto)
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS ${proto_dir}/*.proto)
 list(FILTER protos EXCLUDE REGEX "/hearsay/(bus|reflection)/v1/[^/]*$")
 add_custom_command(
-  OUTPUT descriptor_set.c
-  BYPRODUCTS descriptor_set.pb
+  OUTPUT descriptor_set.pb
   COMMAND ${PROTOC} -I ${proto_dir} --include_imports --include_source_info
           --descriptor_set_out=descriptor_set.pb ${protos}
-  COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/descriptor_set.cmake
-  DEPENDS ${protos} descriptor_set.cmake
-  COMMENT "Embedding the descriptors for reflection")
-target_sources(hearsay_rpc PRIVATE descriptor_set.c)
+  DEPENDS ${protos}
+  COMMENT "Writing the descriptors for reflection")
+set_source_files_properties(services/reflection.c PROPERTIES
+  OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/descriptor_set.pb
+  COMPILE_OPTIONS --embed-dir=${CMAKE_CURRENT_BINARY_DIR})

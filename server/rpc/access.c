@@ -52,9 +52,9 @@ static struct grant grant_of(enum right right, const struct credentials *credent
 
 struct access *access_new(const struct tls_settings *tls, const struct api_settings *api, struct error *error)
 {
-    SSL_CTX *context = tls->enabled ? tls_context_new(tls, error) : NULL;
+    SSL_CTX *context = tls->enabled ? tls_context_new(tls, error) : nullptr;
     if (tls->enabled && !context)
-        return NULL;
+        return nullptr;
     struct access *access = memory_new(1, sizeof *access);
     access->tls = context;
     access->grants[0] = grant_of(RIGHT_READ, &api->read_only, &access->arena);
@@ -81,7 +81,7 @@ void access_free(struct access *access)
 
 bool access_has_tls(const struct access *access)
 {
-    return access->tls != NULL;
+    return access->tls != nullptr;
 }
 
 bool access_has_credentials(const struct access *access)
@@ -98,7 +98,7 @@ static bool is_bound_locally(int fd)
         struct sockaddr any;
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
-    } bound = {0};
+    } bound = {};
     if (getsockname(fd, &bound.any, &(socklen_t){sizeof bound}) != 0)
         return false;
     if (bound.any.sa_family == AF_INET)
@@ -142,7 +142,7 @@ enum right access_right_of_peer(const struct access *access, struct bufferevent 
     if (!access_has_credentials(access))
         return RIGHT_ADMIN;
     SSL *session = bufferevent_openssl_get_ssl(connection);
-    X509 *certificate = session && access->tls ? tls_trusted_certificate(access->tls, session) : NULL;
+    X509 *certificate = session && access->tls ? tls_trusted_certificate(access->tls, session) : nullptr;
     enum right right = RIGHT_NONE;
     for (size_t i = 0; certificate && i < COUNT_OF(access->grants); i++)
         if (names_certificate(&access->grants[i], certificate))

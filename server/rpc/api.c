@@ -47,7 +47,7 @@ struct api *api_new(struct event_base *loop, struct hub *hub, const struct setti
     int fd = access ? listen_safely(access, address, error) : -1;
     if (fd < 0) {
         access_free(access);
-        return NULL;
+        return nullptr;
     }
     struct api *api = memory_new(1, sizeof *api);
     struct rpc_limits limits = rpc_default_limits();

@@ -65,7 +65,8 @@ void rpc_reply(struct rpc_call *call, const ProtobufCMessage *message);
 /* Ends the call as OK, after its backlog. */
 void rpc_finish(struct rpc_call *call);
 /* Ends it with an error, after its backlog. */
-void rpc_fail(struct rpc_call *call, enum hearsay_code code, const char *format, ...) PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+void rpc_fail(struct rpc_call *call, enum hearsay_code code, const char *format, ...);
 
 /* A message that is packed once and sent to many. Bytes of a string that are not UTF-8 become '?'. */
 struct rpc_packet *rpc_pack(const ProtobufCMessage *message);

@@ -28,14 +28,13 @@ static bool load_files(SSL_CTX *context, const struct tls_settings *settings, st
     if (SSL_CTX_load_verify_file(context, settings->ca_file) != 1)
         return file_failed(error, "ca_file", settings->ca_file, "one or more certificates, as PEM");
     SSL_CTX_set_client_CA_list(context, SSL_load_client_CA_file(settings->ca_file));
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
     return true;
 }
 
 static int choose_protocol(SSL *session, const unsigned char **chosen, unsigned char *chosen_size,
-                           const unsigned char *offers, unsigned int size, void *context)
+                           const unsigned char *offers, unsigned int size, void *)
 {
-    (void)context;
     const char *wanted = SSL_get_app_data(session);
     /* OpenSSL has checked that the offers are well formed. */
     for (unsigned int at = 0; wanted && at < size; at += 1U + offers[at]) {
@@ -54,7 +53,7 @@ SSL_CTX *tls_context_new(const struct tls_settings *settings, struct error *erro
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
     if (!context) {
         error_set(error, "cannot set up TLS: OpenSSL's configuration is broken");
-        return NULL;
+        return nullptr;
     }
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
@@ -63,11 +62,11 @@ SSL_CTX *tls_context_new(const struct tls_settings *settings, struct error *erro
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(context, 0);
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
-    SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+    SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
     if (load_files(context, settings, error))
         return context;
     SSL_CTX_free(context);
-    return NULL;
+    return nullptr;
 }
 
 SSL *tls_session_new(SSL_CTX *context, const char *protocol)
@@ -83,7 +82,7 @@ X509 *tls_trusted_certificate(SSL_CTX *context, SSL *session)
 {
     X509 *certificate = SSL_get0_peer_certificate(session);
     if (!certificate || !SSL_is_init_finished(session))
-        return NULL;
+        return nullptr;
     X509_STORE_CTX *check = X509_STORE_CTX_new();
     bool trusted = check &&
                    X509_STORE_CTX_init(check, SSL_CTX_get_cert_store(context), certificate,
@@ -91,12 +90,12 @@ X509 *tls_trusted_certificate(SSL_CTX *context, SSL *session)
                    X509_STORE_CTX_set_default(check, "ssl_client") == 1 && X509_verify_cert(check) == 1;
     X509_STORE_CTX_free(check);
     ERR_clear_error();
-    return trusted ? certificate : NULL;
+    return trusted ? certificate : nullptr;
 }
 
 static bool spells(const ASN1_STRING *text, const char *name)
 {
-    unsigned char *utf8 = NULL;
+    unsigned char *utf8 = nullptr;
     int size = ASN1_STRING_to_UTF8(&utf8, text);
     bool same = size >= 0 && (size_t)size == strlen(name) && memcmp(utf8, name, (size_t)size) == 0;
     OPENSSL_free(utf8);
@@ -113,7 +112,7 @@ static bool has_common_name(X509 *certificate, const char *name)
 bool tls_certificate_has_name(X509 *certificate, const char *name)
 {
     bool found = has_common_name(certificate, name);
-    GENERAL_NAMES *others = X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
+    GENERAL_NAMES *others = X509_get_ext_d2i(certificate, NID_subject_alt_name, nullptr, nullptr);
     for (int i = 0; !found && i < sk_GENERAL_NAME_num(others); i++) {
         const GENERAL_NAME *other = sk_GENERAL_NAME_value(others, i);
         found = (other->type == GEN_DNS || other->type == GEN_URI) && spells(other->d.ia5, name);

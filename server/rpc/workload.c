@@ -37,7 +37,7 @@ static void describe_order(struct arena *arena, const struct order *order,
 static void assign(struct app_stream *stream, const struct assignment *assignment)
 {
     struct attachment *attachment = (struct attachment *)stream;
-    struct arena arena = {0};
+    struct arena arena = {};
     Hearsay__V1__AttachResponse response = HEARSAY__V1__ATTACH_RESPONSE__INIT;
     response.serial = assignment->serial;
     response.role = (Hearsay__V1__ServiceRole)assignment->role;
@@ -49,14 +49,14 @@ static void assign(struct app_stream *stream, const struct assignment *assignmen
     arena_fini(&arena);
 }
 
-_Static_assert((int)ROLE_DETACHED == HEARSAY__V1__SERVICE_ROLE__SERVICE_ROLE_DETACHED &&
-                   (int)ROLE_PRIMARY == HEARSAY__V1__SERVICE_ROLE__SERVICE_ROLE_PRIMARY,
-               "roles are sent as they are");
+static_assert((int)ROLE_DETACHED == HEARSAY__V1__SERVICE_ROLE__SERVICE_ROLE_DETACHED &&
+                  (int)ROLE_PRIMARY == HEARSAY__V1__SERVICE_ROLE__SERVICE_ROLE_PRIMARY,
+              "roles are sent as they are");
 
 static void dismiss(struct app_stream *stream)
 {
     struct attachment *attachment = (struct attachment *)stream;
-    attachment->app = NULL;
+    attachment->app = nullptr;
     rpc_finish(attachment->call);
 }
 
@@ -113,7 +113,7 @@ static void attach(void *context, struct rpc_call *call, const void *request)
     if (verdict == APP_ACCEPTED)
         return;
     app_stream_closed(attachment->app, &attachment->stream);
-    attachment->app = NULL;
+    attachment->app = nullptr;
     rpc_fail(call, verdict == APP_OCCUPIED ? HEARSAY_ALREADY_EXISTS : HEARSAY_INVALID_ARGUMENT, "%s",
              error.text);
 }

@@ -37,7 +37,7 @@ void agenda_recycle(struct agenda *agenda, struct happening *happening)
 {
     if (happening->capacity > KEPT_BUFFER_MAX) {
         free(happening->data);
-        happening->data = NULL;
+        happening->data = nullptr;
         happening->capacity = 0;
     }
     happening->next = agenda->spare;
@@ -66,7 +66,7 @@ struct happening *agenda_take(struct agenda *agenda, world_us limit, world_us *a
 {
     struct appointment *heap = agenda->heap;
     if (agenda->count == 0 || heap[0].at > limit)
-        return NULL;
+        return nullptr;
     struct appointment first = heap[0];
     struct appointment last = heap[--agenda->count];
     size_t hole = 0;

@@ -37,7 +37,7 @@ struct agenda {
         world_us at;
         uint64_t order;
         struct happening *happening;
-    } * heap;
+    } *heap;
     size_t count;
     size_t capacity;
     uint64_t last_order;

@@ -35,7 +35,7 @@ static struct fate carry(void *context, size_t from, size_t to, const bus_messag
     struct rng *rng = world_rng(crowd->world);
     if (crowd->hosts[from].side != crowd->hosts[to].side || (crowd->rumours_lost && is_rumour(message)) ||
         rng_chance(rng, weather->loss))
-        return (struct fate){0};
+        return (struct fate){};
     world_us delay = weather->latency;
     if (weather->drift > 0) {
         double swell = pow(sin(M_PI * (double)world_now(crowd->world) / CROWD_DRIFT_PERIOD), 4);
@@ -106,7 +106,7 @@ const struct member *crowd_view(const struct crowd *crowd, size_t viewer, size_t
 {
     const struct member *member =
         view_member_named(world_node(crowd->world, viewer), crowd->hosts[subject].name);
-    return member && member->id == world_id(crowd->world, subject) ? member : NULL;
+    return member && member->id == world_id(crowd->world, subject) ? member : nullptr;
 }
 
 bool crowd_sees_alive(const struct crowd *crowd, size_t viewer, size_t subject)
@@ -133,9 +133,8 @@ static bool running(const struct crowd *crowd, size_t host)
     return world_state(crowd->world, host) == HOST_RUNNING;
 }
 
-bool crowd_sees_everyone(const struct crowd *crowd, size_t viewer, size_t subject)
+bool crowd_sees_everyone(const struct crowd *crowd, size_t viewer, size_t)
 {
-    (void)subject;
     for (size_t host = 0; host < crowd->size; host++)
         if (running(crowd, host) &&
             !(crowd_sees_alive(crowd, viewer, host) && crowd_sees_latest(crowd, viewer, host)))

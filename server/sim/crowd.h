@@ -16,7 +16,7 @@ struct weather {
     /* A further, exponential delay, whose mean swells from 0 to this and back every CROWD_DRIFT_PERIOD. */
     world_us drift;
 };
-#define CROWD_DRIFT_PERIOD (240 * WORLD_SECOND)
+constexpr world_us CROWD_DRIFT_PERIOD = 240 * WORLD_SECOND;
 
 /* Names and addresses may be changed while a host is down; the rest at any time. */
 struct crowd_host {

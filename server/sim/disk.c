@@ -33,7 +33,7 @@ void disk_write(struct world *world, size_t host, const struct effect *effect)
         end = &(*end)->next;
     *end = memory_new(1, sizeof **end);
     **end = (struct stored){memory_copy_text(effect->persist.key), memory_copy(value.data, value.size),
-                            value.size, fate.error, NULL};
+                            value.size, fate.error, nullptr};
     machine->traffic.writes++;
 
     if (machine->disk_busy_until < world->now + fate.delay)

@@ -19,7 +19,7 @@ struct fed_event {
 
 static const char *copy_text(struct fed_event *fed, const char *text)
 {
-    return text ? arena_text(&fed->arena, text) : NULL;
+    return text ? arena_text(&fed->arena, text) : nullptr;
 }
 
 static void copy_command(struct fed_event *fed, const struct command *command)

@@ -27,7 +27,7 @@ struct port {
 /* NOLINTBEGIN(readability-function-cognitive-complexity, clang-analyzer-*): uthash's macros */
 static struct port *port_at(struct world *world, const char *address)
 {
-    struct port *port = NULL;
+    struct port *port = nullptr;
     HASH_FIND_STR(world->ports, address, port);
     if (!port) {
         port = memory_new(1, sizeof *port);
@@ -66,7 +66,7 @@ static struct fate fate_of(struct world *world, size_t from, size_t to, const bu
 /* An address that no host has ever had is a black hole. */
 static void refuse_dial(struct world *world, size_t dialer, const struct port *port)
 {
-    struct fate fate = port->taken ? fate_of(world, port->host, dialer, NULL) : (struct fate){0};
+    struct fate fate = port->taken ? fate_of(world, port->host, dialer, nullptr) : (struct fate){};
     if (fate.copies == 0)
         return;
     struct happening *refusal = agenda_draft(&world->agenda, HAPPENING_REFUSAL, dialer, 0);
@@ -89,7 +89,7 @@ static struct open_link *find_link(const struct world *world, struct machine *ma
         else if (machine->links[i].port == port)
             return &machine->links[i];
     }
-    return NULL;
+    return nullptr;
 }
 
 static void count_dial(struct machine *machine)
@@ -131,7 +131,7 @@ static void transmit(struct world *world, size_t host, const struct port *port, 
     struct sender from = {machine->id, machine->generation, machine->port->address};
     size_t size = protobuf_c_message_get_packed_size(&message->base);
     count_message(&machine->traffic, size, new_frame);
-    struct fate fate = port->taken ? fate_of(world, host, port->host, message) : (struct fate){0};
+    struct fate fate = port->taken ? fate_of(world, host, port->host, message) : (struct fate){};
     for (size_t copy = 0; copy < fate.copies && copy < COUNT_OF(fate.delays); copy++) {
         struct happening *happening = agenda_draft(&world->agenda, HAPPENING_MESSAGE, port->host, size);
         protobuf_c_message_pack(&message->base, happening->data);

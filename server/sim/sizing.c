@@ -23,7 +23,7 @@ static struct crowd *gather(const struct sizing_plan *plan)
     crowd->config = plan->settings;
     crowd->config.voters = voters;
     crowd->config.shard_count = 0;
-    crowd->config.shards = NULL;
+    crowd->config.shards = nullptr;
     crowd->weather = plan->weather;
     /* All at one instant, so that their rounds are in step, as the model's are. */
     for (size_t host = 0; host < crowd->size; host++)
@@ -36,9 +36,8 @@ static world_us patience(const struct crowd *crowd)
     return PATIENCE_TIMEOUTS * (crowd->config.node_timeout_ms + crowd->config.gossip_interval_ms) * WORLD_MS;
 }
 
-static bool knows_everyone(const struct crowd *crowd, size_t viewer, size_t subject)
+static bool knows_everyone(const struct crowd *crowd, size_t viewer, size_t)
 {
-    (void)subject;
     return view_member_count(world_node(crowd->world, viewer)) == crowd->size;
 }
 
@@ -75,7 +74,7 @@ static void watch_idle(struct crowd *crowd, const struct sizing_plan *plan, stru
     count_idle(crowd, report, -1, seconds);
     world_run_for(crowd->world, plan->idle_ms * WORLD_MS);
     count_idle(crowd, report, 1, seconds);
-    crowd->observe = NULL;
+    crowd->observe = nullptr;
 }
 
 static size_t random_ordinary(struct crowd *crowd)
@@ -138,7 +137,7 @@ static world_us time_kill(struct crowd *crowd, size_t host)
 static struct timing time_trials(struct crowd *crowd, size_t trials,
                                  world_us (*trial)(struct crowd *, size_t))
 {
-    struct timing timing = {0};
+    struct timing timing = {};
     world_us timeout = crowd->config.node_timeout_ms * WORLD_MS;
     world_us spacing = crowd->weather.drift > 0 ? CROWD_DRIFT_PERIOD / (world_us)trials : 0;
     for (size_t i = 0; i < trials; i++) {

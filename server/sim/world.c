@@ -49,7 +49,7 @@ static void shut_off(struct world *world, struct machine *machine)
 {
     if (machine->node && machine->node != world->stepping)
         node_free(machine->node);
-    machine->node = NULL;
+    machine->node = nullptr;
     machine->state = HOST_DOWN;
     machine->run++;
     for (struct happening *happening; (happening = take_held(machine));)
@@ -97,7 +97,7 @@ static void step_host(struct world *world, size_t host, const struct node_event 
     world->stepping_host = host;
     world->steps++;
     node_step(node, world_clock(world, host), event);
-    world->stepping = NULL;
+    world->stepping = nullptr;
     if (machine->node != node) {
         node_free(node);
         return;
@@ -141,7 +141,7 @@ static void deliver(struct world *world, struct happening *happening)
 
 static void hold(struct machine *machine, struct happening *happening)
 {
-    happening->next = NULL;
+    happening->next = nullptr;
     *(machine->held ? &machine->last_held->next : &machine->held) = happening;
     machine->last_held = happening;
 }
@@ -195,7 +195,7 @@ bool world_run_until(struct world *world, world_us limit, bool (*done)(void *con
 
 void world_run_for(struct world *world, world_us duration)
 {
-    world_run_until(world, duration, NULL, NULL);
+    world_run_until(world, duration, nullptr, nullptr);
 }
 
 void world_after(struct world *world, world_us delay, void (*call)(void *context, uint64_t argument),

@@ -6,8 +6,8 @@
 
 /* The world's own time, from 0. No node sees it. */
 typedef int64_t world_us;
-#define WORLD_MS ((world_us)1000)
-#define WORLD_SECOND (1000 * WORLD_MS)
+constexpr world_us WORLD_MS = 1000;
+constexpr world_us WORLD_SECOND = 1000 * WORLD_MS;
 
 /* What the network does to one message. No copy: it is lost. Messages overtake each other freely. */
 struct fate {

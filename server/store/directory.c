@@ -111,10 +111,10 @@ struct mark directory_mark(const struct directory *directory)
 {
     char text[MARK_LENGTH + 1] = "";
     if (pread(directory->lock, text, MARK_LENGTH, 0) != MARK_LENGTH)
-        return (struct mark){0};
-    char *rest = NULL;
+        return (struct mark){};
+    char *rest = nullptr;
     member_id id = strtoull(text, &rest, 16);
-    return (struct mark){id, strtoull(rest, NULL, 16)};
+    return (struct mark){id, strtoull(rest, nullptr, 16)};
 }
 
 void directory_set_mark(const struct directory *directory, struct mark mark)

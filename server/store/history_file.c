@@ -44,8 +44,8 @@ static void close_database(struct history_file *file)
 {
     sqlite3_finalize(file->insert);
     sqlite3_close(file->db);
-    file->insert = NULL;
-    file->db = NULL;
+    file->insert = nullptr;
+    file->db = nullptr;
 }
 
 static bool open_database(struct history_file *file, struct error *error)
@@ -74,7 +74,7 @@ static bool prepare_to_write(struct history_file *file, struct error *error)
         file->insert = sql_prepare(file->db, "REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?, ?)", error);
     if (!file->insert)
         close_database(file);
-    return file->insert != NULL;
+    return file->insert != nullptr;
 }
 
 static bool insert(struct history_file *file, const struct history_entry *kept, struct error *error)

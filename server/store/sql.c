@@ -20,36 +20,36 @@ sqlite3 *sql_open(const char *path, struct error *error)
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0) {
         error_set(error, "%s", strerror(errno));
-        return NULL;
+        return nullptr;
     }
     close(fd);
-    sqlite3 *db = NULL;
-    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+    sqlite3 *db = nullptr;
+    if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
         sql_failed(db, error);
         sqlite3_close(db);
-        return NULL;
+        return nullptr;
     }
-    sqlite3_db_config(db, SQLITE_DBCONFIG_LOOKASIDE, NULL, 0, 0);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_LOOKASIDE, nullptr, 0, 0);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     /* Before the first read, so that the log's index is in memory and not in a third file. */
-    sqlite3_exec(db, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL);
+    sqlite3_exec(db, "PRAGMA locking_mode = EXCLUSIVE", nullptr, nullptr, nullptr);
     return db;
 }
 
 void sql_adopt(sqlite3 *db)
 {
-    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
 }
 
 bool sql_run(sqlite3 *db, const char *statements, struct error *error)
 {
-    return sqlite3_exec(db, statements, NULL, NULL, NULL) == SQLITE_OK || sql_failed(db, error);
+    return sqlite3_exec(db, statements, nullptr, nullptr, nullptr) == SQLITE_OK || sql_failed(db, error);
 }
 
 sqlite3_stmt *sql_prepare(sqlite3 *db, const char *statement, struct error *error)
 {
-    sqlite3_stmt *prepared = NULL;
-    if (sqlite3_prepare_v2(db, statement, -1, &prepared, NULL) != SQLITE_OK)
+    sqlite3_stmt *prepared = nullptr;
+    if (sqlite3_prepare_v2(db, statement, -1, &prepared, nullptr) != SQLITE_OK)
         sql_failed(db, error);
     return prepared;
 }
@@ -80,6 +80,6 @@ bool sql_end(sqlite3 *db, bool succeeded, struct error *error)
 {
     if (succeeded && sql_run(db, "COMMIT", error))
         return true;
-    sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+    sqlite3_exec(db, "ROLLBACK", nullptr, nullptr, nullptr);
     return false;
 }

@@ -85,7 +85,7 @@ bool state_file_store_generation(struct state_file *file, uint64_t generation, s
 
 void state_file_tidy(struct state_file *file)
 {
-    sqlite3_wal_checkpoint(file->db, NULL);
+    sqlite3_wal_checkpoint(file->db, nullptr);
     sqlite3_db_release_memory(file->db);
 }
 
@@ -94,7 +94,7 @@ static bool open_named(struct state_file *file, const char *name, struct error *
     char *path = directory_file(file->directory, name);
     file->db = sql_open(path, error);
     free(path);
-    return file->db != NULL;
+    return file->db != nullptr;
 }
 
 static bool prepare(struct state_file *file, struct error *error)
@@ -138,7 +138,7 @@ static bool visit_rows(struct state_file *file, bool own,
                        void *context, struct error *error)
 {
     sqlite3_stmt *rows = sql_prepare(file->db, "SELECT key, value, checksum FROM state ORDER BY key", error);
-    bool sound = rows != NULL;
+    bool sound = rows != nullptr;
     int status = SQLITE_DONE;
     while (sound && (status = sqlite3_step(rows)) == SQLITE_ROW) {
         const char *key = sql_column_text(rows, 0);
@@ -170,9 +170,8 @@ bool state_file_read(struct state_file *file,
     return visit_rows(file, false, visit, context, error) || damaged(file, error);
 }
 
-static bool take_own_row(void *context, const char *key, struct bytes value, struct error *error)
+static bool take_own_row(void *context, const char *key, struct bytes value, struct error *)
 {
-    (void)error;
     struct own_rows *own = context;
     for (size_t row = 0; row < OWN_ROW_COUNT; row++)
         if (strcmp(key, own_keys[row]) == 0)
@@ -205,9 +204,9 @@ static bool read_own_rows(struct state_file *file, struct own_rows *own, struct 
     for (size_t row = 0; row < OWN_ROW_COUNT; row++)
         if (!own->values[row][0])
             return error_set(error, "it lacks %s", own_keys[row]);
-    file->id = strtoull(own->values[ROW_ID], NULL, 10);
-    file->generation = strtoull(own->values[ROW_GENERATION], NULL, 10);
-    file->commits = strtoull(own->values[ROW_COMMITS], NULL, 10);
+    file->id = strtoull(own->values[ROW_ID], nullptr, 10);
+    file->generation = strtoull(own->values[ROW_GENERATION], nullptr, 10);
+    file->commits = strtoull(own->values[ROW_COMMITS], nullptr, 10);
     struct mark mark = directory_mark(file->directory);
     if (mark.id == file->id && mark.commits > file->commits)
         return error_set(error, "it has lost its last %" PRIu64 " commits", mark.commits - file->commits);
@@ -225,7 +224,7 @@ static bool load(struct state_file *file, const char *cluster, const char *name,
     if (version > STATE_FORMAT_VERSION)
         return error_set(error, "%s/%s has format %" PRId64 ", and this hearsayd reads up to %d. Upgrade it",
                          path, file_name, version, STATE_FORMAT_VERSION);
-    struct own_rows own = {0};
+    struct own_rows own = {};
     if (!check_structure(file, error) || !read_own_rows(file, &own, error))
         return damaged(file, error);
     if (strcmp(own.values[ROW_CLUSTER], cluster) != 0 || strcmp(own.values[ROW_NAME], name) != 0)

@@ -76,7 +76,7 @@ static void on_result(void *context, struct letter *letter)
         if (++store->untidy_writes > UNTIDY_WRITES_MAX)
             task_after(store->tidy, QUIET_MS);
         store->setup.written(store->setup.context, job->sequence,
-                             job->error.text[0] ? job->error.text : NULL);
+                             job->error.text[0] ? job->error.text : nullptr);
     }
     free(job);
 }
@@ -93,7 +93,7 @@ static void on_quiet(void *context)
 struct store *store_open(const struct store_setup *setup, struct error *error)
 {
     /* By default each database reserves many pages at once, and these are both small. */
-    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, nullptr, 0, 0);
     /* Its statistics take a lock that the two threads would share. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     struct store *store = memory_new(1, sizeof *store);
@@ -104,7 +104,7 @@ struct store *store_open(const struct store_setup *setup, struct error *error)
     if (!directory_open(&store->directory, setup->directory, error) ||
         !state_file_open(&store->state, &store->directory, setup->cluster, setup->name, error)) {
         store_close(store);
-        return NULL;
+        return nullptr;
     }
     store->generation = store->state.generation + 1;
     return store;

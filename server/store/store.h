@@ -28,6 +28,7 @@ member_id store_id(const struct store *store);
 uint64_t store_generation(const struct store *store);
 
 /* Both come before store_begin(). The first stops when `restore` fails. */
+[[nodiscard]]
 bool store_read(struct store *store,
                 bool (*restore)(void *context, const char *key, struct bytes value, struct error *error),
                 void *context, struct error *error);
@@ -36,6 +37,7 @@ void store_read_history(struct store *store, void (*restore)(void *context, cons
                         void *context);
 
 /* Makes this run's generation durable. Nothing may be sent or written before that. */
+[[nodiscard]]
 bool store_begin(struct store *store, struct error *error);
 
 /* Only queues. An empty value deletes the key. */

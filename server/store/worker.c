@@ -22,7 +22,7 @@ static struct letter *await_jobs(struct worker *worker)
     while (!worker->jobs && !worker->stopping)
         pthread_cond_wait(&worker->changed, &worker->lock);
     struct letter *jobs = worker->jobs;
-    worker->jobs = NULL;
+    worker->jobs = nullptr;
     pthread_mutex_unlock(&worker->lock);
     return jobs;
 }
@@ -32,7 +32,7 @@ static void *run(void *context)
     struct worker *worker = context;
     for (struct letter *jobs; (jobs = await_jobs(worker));)
         worker->work(worker->context, jobs);
-    return NULL;
+    return nullptr;
 }
 
 struct worker *worker_new(const char *name, void (*work)(void *context, struct letter *jobs), void *context)
@@ -45,7 +45,7 @@ struct worker *worker_new(const char *name, void (*work)(void *context, struct l
     if (thread_start(&worker->thread, name, run, worker))
         return worker;
     free(worker);
-    return NULL;
+    return nullptr;
 }
 
 void worker_free(struct worker *worker)
@@ -56,7 +56,7 @@ void worker_free(struct worker *worker)
     worker->stopping = true;
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->changed);
-    pthread_join(worker->thread, NULL);
+    pthread_join(worker->thread, nullptr);
     free(worker);
 }
 
@@ -68,5 +68,5 @@ void worker_give(struct worker *worker, struct letter **jobs)
     DL_CONCAT(worker->jobs, *jobs);
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_signal(&worker->changed);
-    *jobs = NULL;
+    *jobs = nullptr;
 }

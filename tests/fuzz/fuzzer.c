@@ -20,9 +20,8 @@ static void write_seed(struct bytes seed)
     }
 }
 
-int LLVMFuzzerInitialize(int *count, char ***arguments)
+int LLVMFuzzerInitialize(int *, char ***)
 {
-    (void)count, (void)arguments;
     corpus = getenv("HEARSAY_CORPUS");
     if (corpus)
         target_seeds(write_seed);

@@ -219,7 +219,7 @@ MUTANTS = [
     ),
     Mutant(
         "a stale position report is used",
-        ("ledger.c", "group->peers[i].report = (struct report){0};", ""),
+        ("ledger.c", "group->peers[i].report = (struct report){};", ""),
         seed=348,
     ),
     Mutant(
@@ -227,7 +227,7 @@ MUTANTS = [
         (
             "promise.c",
             "following->renewed_at = group_now(group); following->acknowledgement_due = true;",
-            "group->box.abandoned_epoch = 0; group->choosing = (struct choosing){0}; "
+            "group->box.abandoned_epoch = 0; group->choosing = (struct choosing){}; "
             "following->acknowledgement_due = true;",
         ),
         seed=3282,

@@ -1,6 +1,5 @@
 #include "suite.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 
 int main(void)

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(watch LANGUAGES C)
 
 find_package(hearsay 0.1 REQUIRED)

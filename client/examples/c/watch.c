@@ -37,7 +37,7 @@ static void watch(struct hearsay *client, char *name, struct hearsay_status *sta
     struct hearsay_stream *stream = hearsay_open(client, &request.base, status);
     Hearsay__V1__WatchShardsResponse *news;
     for (uint64_t epoch = 0; stream && (news = hearsay_receive(stream, HEARSAY_FOREVER, status));) {
-        const Hearsay__V1__Shard *shard = news->n_shards ? news->shards[0] : NULL;
+        const Hearsay__V1__Shard *shard = news->n_shards ? news->shards[0] : nullptr;
         if (shard && *shard->primary && shard->epoch > epoch) {
             epoch = shard->epoch;
             printf("epoch %" PRIu64 ": primary %s at %s\n", epoch, shard->primary, shard->primary_address);
@@ -53,11 +53,11 @@ int main(int argc, char **argv)
         fputs("Usage: watch ADDRESSES SHARD SERVICE_TIMEOUT_MS\n", stderr);
         return 2;
     }
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, nullptr, _IOLBF, 0);
     struct hearsay_status status;
     struct hearsay *client = hearsay_new(&(struct hearsay_options){.addresses = argv[1]}, &status);
     while (client) {
-        set_service_timeout(client, argv[2], (uint32_t)strtoul(argv[3], NULL, 10), &status);
+        set_service_timeout(client, argv[2], (uint32_t)strtoul(argv[3], nullptr, 10), &status);
         /* ABORTED: another change came first, so start again from that one. */
         if (status.code != HEARSAY_ABORTED)
             break;

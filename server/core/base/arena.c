@@ -3,7 +3,6 @@
 #include "core/base/memory.h"
 
 #include <assert.h>
-#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,7 +23,7 @@ static void *take(struct arena *arena, size_t size)
     struct arena_block *block = arena->blocks;
     if (!block || block->size - block->used < size) {
         size_t capacity = size > BLOCK_SIZE ? size : BLOCK_SIZE;
-        block = memory_resize(NULL, 1, sizeof *block + capacity);
+        block = memory_resize(nullptr, 1, sizeof *block + capacity);
         *block = (struct arena_block){.older = arena->blocks, .size = capacity};
         arena->blocks = block;
     }
@@ -66,15 +65,13 @@ static void *take_allowed(void *context, size_t size)
 {
     struct allowance *allowance = context;
     if (size > allowance->left)
-        return NULL;
+        return nullptr;
     allowance->left -= size;
     return take(allowance->arena, size);
 }
 
-static void keep(void *context, void *memory)
+static void keep(void *, void *)
 {
-    (void)context;
-    (void)memory;
 }
 
 void *arena_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, struct bytes input,

@@ -11,13 +11,16 @@ struct arena {
 };
 
 /* Zeroed, and never NULL. */
-void *arena_new(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
-char *arena_text(struct arena *arena, const char *text) __attribute__((returns_nonnull));
+[[gnu::returns_nonnull]]
+void *arena_new(struct arena *arena, size_t count, size_t size);
+[[gnu::returns_nonnull]]
+char *arena_text(struct arena *arena, const char *text);
 /* A message with its defaults. */
-void *arena_message(struct arena *arena, const ProtobufCMessageDescriptor *type)
-    __attribute__((returns_nonnull));
+[[gnu::returns_nonnull]]
+void *arena_message(struct arena *arena, const ProtobufCMessageDescriptor *type);
 struct bytes arena_pack(struct arena *arena, const ProtobufCMessage *message);
 /* NULL if `input` is malformed or would take more than `limit` bytes of memory. */
+[[nodiscard]]
 void *arena_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, struct bytes input,
                    size_t limit);
 /* Releases everything, but keeps one small block for the next use. */

@@ -10,6 +10,8 @@ struct error {
 };
 
 /* Both return false, so that `return error_set(...)` reads as the failure it is. */
-bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+bool error_set(struct error *error, const char *format, ...);
 /* Puts context in front: "context: cause". */
-bool error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+bool error_wrap(struct error *error, const char *format, ...);

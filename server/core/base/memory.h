@@ -5,7 +5,11 @@
 #include <stddef.h>
 
 /* Zeroed. */
-void *memory_new(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
-void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
-void *memory_copy(const void *memory, size_t size) __attribute__((malloc, returns_nonnull));
-char *memory_copy_text(const char *text) __attribute__((malloc, returns_nonnull));
+[[gnu::malloc, gnu::returns_nonnull]]
+void *memory_new(size_t count, size_t size);
+[[gnu::returns_nonnull]]
+void *memory_resize(void *memory, size_t count, size_t size);
+[[gnu::malloc, gnu::returns_nonnull]]
+void *memory_copy(const void *memory, size_t size);
+[[gnu::malloc, gnu::returns_nonnull]]
+char *memory_copy_text(const char *text);

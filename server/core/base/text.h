@@ -2,17 +2,16 @@
 #pragma once
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
-
 /* NULL copies as "". */
 void text_copy(char *out, size_t size, const char *text);
-void text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+void text_format(char *out, size_t size, const char *format, ...);
 void text_vformat(char *out, size_t size, const char *format, va_list arguments);
-void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+void text_append(char *out, size_t size, const char *format, ...);
 /* For another program's words, which may not be UTF-8: whatever is not printable ASCII becomes '?'. */
 void text_make_printable(char *text);
 

@@ -1,18 +1,17 @@
 /* The words and limits that every part of Hearsay shares. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Random, made with a member's data directory, and never NOBODY. */
 typedef uint64_t member_id;
-#define NOBODY ((member_id)0)
+constexpr member_id NOBODY = 0;
 
 /* A reading of this member's own monotonic clock, above zero. It means nothing to another member. */
 typedef int64_t instant_ms;
 typedef int64_t duration_ms;
-#define NEVER INT64_MAX
+constexpr instant_ms NEVER = INT64_MAX;
 
 static inline instant_ms sooner(instant_ms one, instant_ms other)
 {

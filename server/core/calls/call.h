@@ -36,7 +36,8 @@ struct call_kind {
     void (*expire)(struct elections *elections, struct call *call);
 };
 
-void call_finish(struct call *call, enum outcome_code code, const char *format, ...) PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+void call_finish(struct call *call, enum outcome_code code, const char *format, ...);
 /* The call's shard. If there is none, finishes the call and returns NULL. */
 struct group *call_shard(struct elections *elections, struct call *call);
 

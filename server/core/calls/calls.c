@@ -34,7 +34,7 @@ void call_finish(struct call *call, enum outcome_code code, const char *format, 
 
 struct group *call_shard(struct elections *elections, struct call *call)
 {
-    struct group *group = call->shard[0] ? elections_group(elections, call->shard) : NULL;
+    struct group *group = call->shard[0] ? elections_group(elections, call->shard) : nullptr;
     if (!group)
         call_finish(call, OUTCOME_NOT_FOUND, "there is no shard \"%s\"", call->shard);
     return group;
@@ -69,7 +69,7 @@ static bool refuse_to_forget_primary(const struct elections *elections, const st
     const struct member *member =
         membership_named(elections->context.membership, command->member ? command->member : "");
     const struct group *group =
-        member && member->profile.shard[0] ? elections_group(elections, member->profile.shard) : NULL;
+        member && member->profile.shard[0] ? elections_group(elections, member->profile.shard) : nullptr;
     if (!group || outlook_primary(group, group_now(group)) != member->id ||
         !group_member_available(group, member->id))
         return false;

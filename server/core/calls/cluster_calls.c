@@ -63,9 +63,8 @@ static void reconfigure_answered(struct elections *elections, struct call *call,
     }
 }
 
-static void expire_reconfigure(struct elections *elections, struct call *call)
+static void expire_reconfigure(struct elections *, struct call *call)
 {
-    (void)elections;
     if (call->asked == NOBODY)
         call_finish(call, OUTCOME_UNAVAILABLE,
                     "a majority of the cluster's voters cannot be reached, so nothing was changed");
@@ -103,10 +102,8 @@ static void note(struct call *call, const char *text)
                     text);
 }
 
-static void begin_recover(struct elections *elections, struct call *call, const struct command *command)
+static void begin_recover(struct elections *, struct call *call, const struct command *)
 {
-    (void)elections;
-    (void)command;
     call->shard[0] = '\0';
 }
 
@@ -151,9 +148,8 @@ static void recovered(struct elections *elections, struct call *call, const stru
     next_group(elections, call);
 }
 
-static void expire_recover(struct elections *elections, struct call *call)
+static void expire_recover(struct elections *, struct call *call)
 {
-    (void)elections;
     note(call, "some groups were not reached in time: run it again");
     call_finish(call, OUTCOME_TIMED_OUT, "%s", call->answer.text);
 }

@@ -44,7 +44,7 @@ static const struct group *group_needing_us(const struct elections *elections)
             group_available_voters(group).count == id_set_majority(&group->record.voters))
             return group;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void await_release(struct elections *elections, struct call *call)
@@ -60,9 +60,8 @@ static void await_release(struct elections *elections, struct call *call)
     }
 }
 
-static void begin(struct elections *elections, struct call *call, const struct command *command)
+static void begin(struct elections *elections, struct call *call, const struct command *)
 {
-    (void)command;
     const struct group *own = elections_own_shard(elections);
     call->kind = COMMAND_SWITCHOVER;
     set_departing(elections, true, false);

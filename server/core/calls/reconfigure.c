@@ -32,7 +32,7 @@ static bool reconcile(const struct elections *elections, struct cluster_config *
         if (before && before->driver != shard->driver)
             return error_set(error, "the driver of %s cannot change: add a shard of another name",
                              shard->name);
-        if (!voters_known(elections, &shard->voters, before ? &before->voters : NULL, error))
+        if (!voters_known(elections, &shard->voters, before ? &before->voters : nullptr, error))
             return false;
     }
     return voters_known(elections, &next->voters, &current->voters, error) &&

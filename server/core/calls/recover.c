@@ -8,7 +8,7 @@
 /* Only those that neither gossip nor the group has heard from lately are given up. */
 static struct id_set survivors_of(const struct group *group, const struct id_set *set)
 {
-    struct id_set survivors = {0};
+    struct id_set survivors = {};
     for (size_t i = 0; i < set->count; i++) {
         const struct peer *peer = group_peer(group, set->ids[i]);
         bool heard = group_member_available(group, set->ids[i]) ||
@@ -22,7 +22,7 @@ static struct id_set survivors_of(const struct group *group, const struct id_set
 /* Those that have the service, and are not in the record. */
 static struct id_set newcomers(const struct group *group)
 {
-    struct id_set found = {0};
+    struct id_set found = {};
     if (group_has_service(group))
         id_set_add(&found, group_self(group));
     for (size_t i = 0; group->shard && i < group->bulletin_count; i++)
@@ -65,7 +65,7 @@ static bool ours_to_do(const struct group *group)
 static void refound(struct group *group, const struct id_set *voters)
 {
     struct record record = group->record;
-    struct id_set added = group->term.active ? (struct id_set){0} : newcomers(group);
+    struct id_set added = group->term.active ? (struct id_set){} : newcomers(group);
     record_begin_epoch(&record, group->highest_epoch + 1);
     for (size_t i = 0; i < added.count && (!group->shard || record.members.count < SHARD_MEMBERS_MAX); i++)
         id_set_add(&record.members, added.ids[i]);

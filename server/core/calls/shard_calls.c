@@ -92,7 +92,7 @@ static void expire(struct elections *elections, struct call *call)
                     problem[0] ? ". " : "", problem);
 }
 
-const struct call_kind switchover_call = {3, begin_switchover, pursue_switchover, NULL, expire};
+const struct call_kind switchover_call = {3, begin_switchover, pursue_switchover, nullptr, expire};
 
 static void begin_force(struct elections *elections, struct call *call, const struct command *command)
 {
@@ -128,17 +128,15 @@ static void pursue_force(struct elections *elections, struct call *call, struct 
     }
 }
 
-const struct call_kind force_call = {5, begin_force, pursue_force, NULL, expire};
+const struct call_kind force_call = {5, begin_force, pursue_force, nullptr, expire};
 
-static void begin_check(struct elections *elections, struct call *call, const struct command *command)
+static void begin_check(struct elections *elections, struct call *call, const struct command *)
 {
-    (void)command;
     call_shard(elections, call);
 }
 
-static void answer_no_primary(struct elections *elections, struct call *call)
+static void answer_no_primary(struct elections *, struct call *call)
 {
-    (void)elections;
     call->answer.verdict = WRITE_NO_PRIMARY;
     call_finish(call, OUTCOME_DONE, "%s has no primary that this member can reach", call->shard);
 }
@@ -155,4 +153,4 @@ static void pursue_check(struct elections *elections, struct call *call, struct 
         id_set_add(ask, primary);
 }
 
-const struct call_kind check_write_call = {1, begin_check, pursue_check, NULL, answer_no_primary};
+const struct call_kind check_write_call = {1, begin_check, pursue_check, nullptr, answer_no_primary};

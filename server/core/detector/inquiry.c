@@ -25,7 +25,7 @@ static struct inquiry *find(const struct detector *detector, member_id id)
     for (size_t i = 0; i < detector->inquiry_count; i++)
         if (detector->inquiries[i].suspect.id == id)
             return &detector->inquiries[i];
-    return NULL;
+    return nullptr;
 }
 
 static void close_inquiry(struct detector *detector, struct inquiry *inquiry)
@@ -71,7 +71,7 @@ static struct inquiry *open_inquiry(struct membership *membership, const struct 
     for (size_t i = 0; i < detector->inquiry_count; i++)
         probes += !detector->inquiries[i].unreachable;
     if (probes == PROBES_MAX || detector->inquiry_count == INQUIRIES_MAX)
-        return NULL;
+        return nullptr;
     detector->inquiries = array_grow(detector->inquiries, detector->inquiry_count, sizeof(struct inquiry));
     struct inquiry *inquiry = &detector->inquiries[detector->inquiry_count++];
     patience_ms =
@@ -109,7 +109,7 @@ void inquiry_on_ask(struct membership *membership, member_id asker, const wire_a
 {
     struct stamp asked;
     const struct entry *suspect =
-        stamp_decode(&asked, ask->suspect) ? census_find(&membership->census, asked.id) : NULL;
+        stamp_decode(&asked, ask->suspect) ? census_find(&membership->census, asked.id) : nullptr;
     if (!suspect || suspect == membership->self)
         return;
     if (!suspect->listed || standing_down(suspect) || !same_case(&asked, &suspect->stamp)) {
@@ -119,7 +119,7 @@ void inquiry_on_ask(struct membership *membership, member_id asker, const wire_a
     struct inquiry *inquiry = find(&membership->detector, asked.id);
     if (inquiry && !same_case(&inquiry->suspect, &asked)) {
         close_inquiry(&membership->detector, inquiry);
-        inquiry = NULL;
+        inquiry = nullptr;
     }
     bool just_refused =
         suspect->refused_at && membership->step->now - suspect->refused_at < timeout_part(membership, 4);

@@ -25,7 +25,7 @@ static void seat(struct jury *jury, struct entry *voter)
 
 static struct jury listed_jury(const struct membership *membership, const struct name_list *names)
 {
-    struct jury jury = {0};
+    struct jury jury = {};
     for (size_t i = 0; i < names->count; i++)
         seat(&jury, census_named(&membership->census, names->names[i]));
     return jury;
@@ -38,7 +38,7 @@ static struct jury shard_jury(const struct membership *membership, const struct 
         cluster_config_shard(membership->config, suspect->member.profile.shard);
     if (shard && shard->voter_mode == VOTERS_LISTED)
         return listed_jury(membership, &shard->voters);
-    struct jury jury = {0};
+    struct jury jury = {};
     for (size_t i = 0; shard && shard->voter_mode == VOTERS_MEMBERS && i < membership->census.listed_count;
          i++)
         if (strcmp(membership->census.listed[i]->member.profile.shard, shard->name) == 0)
@@ -51,7 +51,7 @@ static struct testimony *testimony_of(const struct watch *watch, member_id voter
     for (size_t i = 0; i < watch->testimony_count; i++)
         if (watch->testimonies[i].voter == voter)
             return &watch->testimonies[i];
-    return NULL;
+    return nullptr;
 }
 
 /* NULL if the voter has not reported lately. */
@@ -60,7 +60,7 @@ static const struct testimony *fresh_testimony(const struct membership *membersh
 {
     const struct testimony *testimony = testimony_of(suspect->watch, voter->stamp.id);
     duration_ms life_ms = REPORT_LIFE * membership->config->node_timeout_ms;
-    return testimony && detector_now(membership) - testimony->at < life_ms ? testimony : NULL;
+    return testimony && detector_now(membership) - testimony->at < life_ms ? testimony : nullptr;
 }
 
 static bool majority_agrees(const struct membership *membership, const struct entry *suspect,
@@ -139,7 +139,8 @@ void jury_decide(struct membership *membership, struct entry *suspect)
 
 void jury_on_report(struct membership *membership, member_id voter, const wire_report *report)
 {
-    struct entry *suspect = report->suspect ? census_member(&membership->census, report->suspect->id) : NULL;
+    struct entry *suspect =
+        report->suspect ? census_member(&membership->census, report->suspect->id) : nullptr;
     if (!suspect || !suspect->watch || suspect->watch->pings == 0 ||
         report->suspect->generation != suspect->stamp.generation ||
         report->suspect->verdict != suspect->stamp.verdict)

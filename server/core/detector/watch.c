@@ -38,7 +38,7 @@ void watch_drop(struct membership *membership, struct entry *entry)
     detector->watched[at] = detector->watched[--detector->watch_count];
     free(entry->watch->testimonies);
     free(entry->watch);
-    entry->watch = NULL;
+    entry->watch = nullptr;
     entry->suspected = false;
 }
 

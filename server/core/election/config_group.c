@@ -10,7 +10,7 @@ versioned_config_message *config_group_unpack(const struct election_context *con
 {
     versioned_config_message *message = arena_unpack(
         &context->step->scratch, &hearsay__bus__v1__versioned_config__descriptor, packed, WIRE_UNPACK_LIMIT);
-    return message && message->config ? message : NULL;
+    return message && message->config ? message : nullptr;
 }
 
 static void set_next_version(struct group *group, const struct cluster_config *config, uint64_t call_id)

@@ -92,7 +92,7 @@ static bool read_state(struct group *group, const Hearsay__Store__V1__Group *sta
     if (state->committed)
         bytes_replace(&group->committed_payload, bytes_of(state->committed->payload));
     group->choosing.report =
-        (struct report){.detached = state->detached != NULL, .service = service_decode(state->detached)};
+        (struct report){.detached = state->detached != nullptr, .service = service_decode(state->detached)};
     group->choosing.on_line = state->on_line != 0;
     if (state->resignation)
         group->resignation = resignation_decode(state->resignation);
@@ -106,7 +106,7 @@ static bool read_state(struct group *group, const Hearsay__Store__V1__Group *sta
 
 bool durable_restore(struct group *group, struct bytes value, struct error *error)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     bool read = read_state(
         group, arena_unpack(&arena, &hearsay__store__v1__group__descriptor, value, WIRE_UNPACK_LIMIT));
     arena_fini(&arena);

@@ -37,7 +37,7 @@ static struct group *find(const struct elections *elections, const char *name)
 {
     size_t index = index_of(elections, name);
     bool found = index < elections->group_count && strcmp(elections->groups[index]->name, name) == 0;
-    return found ? elections->groups[index] : NULL;
+    return found ? elections->groups[index] : nullptr;
 }
 
 static struct group *find_or_add(struct elections *elections, const char *name)
@@ -56,13 +56,13 @@ static struct group *find_or_add(struct elections *elections, const char *name)
 struct group *elections_group(const struct elections *elections, const char *name)
 {
     struct group *group = find(elections, name);
-    return group && group_live(group) ? group : NULL;
+    return group && group_live(group) ? group : nullptr;
 }
 
 struct group *elections_own_shard(const struct elections *elections)
 {
     const char *name = membership_self(elections->context.membership)->profile.shard;
-    return name[0] ? find(elections, name) : NULL;
+    return name[0] ? find(elections, name) : nullptr;
 }
 
 void elections_wake_all(struct elections *elections)
@@ -75,7 +75,7 @@ void elections_wake_all(struct elections *elections)
 static void bind_shards(struct elections *elections)
 {
     for (size_t i = 0; i < elections->group_count; i++)
-        elections->groups[i]->shard = NULL;
+        elections->groups[i]->shard = nullptr;
     for (size_t i = 0; i < elections->config.shard_count; i++) {
         struct group *group = find_or_add(elections, elections->config.shards[i].name);
         group->shard = &elections->config.shards[i];
@@ -192,7 +192,7 @@ static void member_changed(void *context, member_id id)
     struct elections *elections = context;
     const struct member *member = membership_find(elections->context.membership, id);
     struct group *own = elections_own_shard(elections);
-    struct group *its = member && member->profile.shard[0] ? find(elections, member->profile.shard) : NULL;
+    struct group *its = member && member->profile.shard[0] ? find(elections, member->profile.shard) : nullptr;
     if (!elections->started)
         return;
     elections->context.roster_revision++;
@@ -213,7 +213,7 @@ static void notice_changed(void *context, member_id id, enum notice_key key, str
     const notice_message *notice = arena_unpack(
         &elections->context.step->scratch, &hearsay__bus__v1__notice__descriptor, value, WIRE_UNPACK_LIMIT);
     struct error error;
-    struct group *group = NULL;
+    struct group *group = nullptr;
     if (notice && value.size > 0 && key == NOTICE_CONFIG)
         group = elections->config_group;
     else if (notice && key == NOTICE_SHARD && shard_name_check(notice->group, &error))
@@ -271,7 +271,7 @@ static void update_primaries(struct elections *elections)
     if (!own || !own->shard || own->shard->voter_mode != VOTERS_PRIMARIES)
         return;
     /* One place stays free, so that a voter can be added before another is removed. */
-    struct id_set primaries = {0};
+    struct id_set primaries = {};
     for (size_t i = 0; i < elections->group_count && primaries.count < VOTERS_MAX - 1; i++) {
         const struct group *group = elections->groups[i];
         if (group->shard && group->committed.primary != NOBODY)

@@ -9,7 +9,7 @@
 static const struct service_status *final_status(const struct group *group, member_id id)
 {
     const struct report *report = report_of(group, id);
-    return report && report->detached ? &report->service : NULL;
+    return report && report->detached ? &report->service : nullptr;
 }
 
 static bool never_attached(const struct replica *replica, const struct service_status *status)
@@ -136,7 +136,7 @@ enum obstacle evidence_obstacle(const struct group *group, member_id id)
 struct id_set evidence_missing(const struct group *group)
 {
     const struct record *record = &group->record;
-    struct id_set missing = {0};
+    struct id_set missing = {};
     for (size_t i = 0; i < record->replica_count; i++) {
         const struct replica *replica = &record->replicas[i];
         if (replica_obstacle(record, replica, final_status(group, replica->id)) != OBSTACLE_NONE)

@@ -64,7 +64,7 @@ static bool better(const struct group *group, member_id one, member_id other)
 static bool everyone_ready(const struct group *group, struct choice *choice)
 {
     const struct record *draft = &group->record;
-    const char *absent = group->missing[0] ? group->missing : NULL;
+    const char *absent = group->missing[0] ? group->missing : nullptr;
     const char *what = "sidecar";
     for (size_t i = 0; !absent && i < draft->voters.count; i++)
         if (!group_member_available(group, draft->voters.ids[i]))
@@ -95,7 +95,7 @@ static bool everyone_ready(const struct group *group, struct choice *choice)
 
 static void explain(const struct group *group, struct choice *choice)
 {
-    struct id_set holders = {0};
+    struct id_set holders = {};
     for (size_t i = 0; i < group->record.members.count; i++) {
         const struct service_status *status = status_of(group, group->record.members.ids[i]);
         if (!status->position.blank && !status->stateless && status->role != ROLE_REPLICA)

@@ -112,7 +112,7 @@ struct peer *group_peer(const struct group *group, member_id id)
     for (size_t i = 0; i < group->peer_count; i++)
         if (group->peers[i].id == id)
             return &group->peers[i];
-    return NULL;
+    return nullptr;
 }
 
 static void add_peers(struct group *group, const struct id_set *set)
@@ -147,7 +147,7 @@ void group_update_peers(struct group *group)
 
 void bytes_replace(struct bytes *owned, struct bytes value)
 {
-    const uint8_t *copy = value.size ? memory_copy(value.data, value.size) : NULL;
+    const uint8_t *copy = value.size ? memory_copy(value.data, value.size) : nullptr;
     free((void *)owned->data);
     *owned = (struct bytes){copy, value.size};
 }
@@ -172,7 +172,7 @@ bool group_member_available(const struct group *group, member_id id)
 
 struct id_set group_available_voters(const struct group *group)
 {
-    struct id_set available = {0};
+    struct id_set available = {};
     for (size_t i = 0; i < group->record.voters.count; i++)
         if (group_member_available(group, group->record.voters.ids[i]))
             id_set_add(&available, group->record.voters.ids[i]);

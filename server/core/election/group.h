@@ -147,5 +147,5 @@ bool group_majority_available(const struct group *group);
 /* Appends the names, with commas. */
 void group_append_names(const struct group *group, const struct id_set *set, char *out, size_t size);
 /* The configuration's group is silent but for trouble with its store. */
-void group_journal(struct group *group, enum journal_kind kind, member_id about, const char *format, ...)
-    PRINTF_LIKE(4);
+[[gnu::format(printf, 4, 5)]]
+void group_journal(struct group *group, enum journal_kind kind, member_id about, const char *format, ...);

@@ -17,13 +17,13 @@ void ledger_epoch_in_force(struct group *group, uint64_t epoch)
 
 static void forget_election(struct group *group)
 {
-    group->choosing = (struct choosing){0};
-    group->candidacy = (struct candidacy){0};
-    group->farewell = (struct resignation){0};
+    group->choosing = (struct choosing){};
+    group->candidacy = (struct candidacy){};
+    group->farewell = (struct resignation){};
     group->problem[0] = '\0';
     group->news_revision++;
     for (size_t i = 0; i < group->peer_count; i++) {
-        group->peers[i].report = (struct report){0};
+        group->peers[i].report = (struct report){};
         group->peers[i].lapsed_until = 0;
     }
 }
@@ -90,7 +90,7 @@ static void journal_changes(struct group *group, const struct record *before, co
 {
     char names[TEXT_SIZE] = "";
     if (!same_in_sync(before, after) || !same_in_sync(after, before)) {
-        struct id_set in_sync = {0};
+        struct id_set in_sync = {};
         for (size_t i = 0; i < after->replica_count; i++)
             if (record_in_sync(after, after->replicas[i].id))
                 id_set_add(&in_sync, after->replicas[i].id);

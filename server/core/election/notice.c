@@ -83,7 +83,7 @@ static void post(struct group *group, const notice_message *content)
         notice.summary = summary_encode(&group->summary, arena);
     bool silent = group_is_config(group) && !notice.committed;
     membership_post_notice(group->context->membership, group_is_config(group) ? NOTICE_CONFIG : NOTICE_SHARD,
-                           silent ? (struct bytes){0} : arena_pack(arena, &notice.base));
+                           silent ? (struct bytes){} : arena_pack(arena, &notice.base));
 }
 
 /* The steps of an election that takes milliseconds are not worth a rumour each. */

@@ -239,7 +239,8 @@ static uint64_t addresses_digest(const struct group *group, const struct intent 
     uint64_t digest = 0;
     for (size_t i = 0; i <= intent->admitted.count; i++) {
         member_id id = i < intent->admitted.count ? intent->admitted.ids[i] : intent->upstream;
-        const struct member *member = id == NOBODY ? NULL : membership_find(group->context->membership, id);
+        const struct member *member =
+            id == NOBODY ? nullptr : membership_find(group->context->membership, id);
         for (const char *letter = member ? member->profile.service : ""; *letter; letter++)
             digest = digest * 257 + (unsigned char)*letter;
     }

@@ -11,7 +11,7 @@ const struct bulletin *outlook_bulletin(const struct group *group, member_id id)
     for (size_t i = 0; i < group->bulletin_count; i++)
         if (group->bulletins[i].id == id)
             return &group->bulletins[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Whether it speaks of the present epoch, and its sender is still there to change it. */

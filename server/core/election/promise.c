@@ -98,7 +98,7 @@ void promise_receive_lapse(struct group *group, struct peer *from, const electio
 
 struct id_set promise_lapsed_voters(const struct group *group)
 {
-    struct id_set lapsed = {0};
+    struct id_set lapsed = {};
     for (size_t i = 0; i < group->record.voters.count; i++) {
         member_id id = group->record.voters.ids[i];
         const struct peer *peer = group_peer(group, id);

@@ -22,7 +22,7 @@ const struct replica *record_replica(const struct record *record, member_id id)
     for (size_t i = 0; i < record->replica_count; i++)
         if (record->replicas[i].id == id)
             return &record->replicas[i];
-    return NULL;
+    return nullptr;
 }
 
 bool record_involves(const struct record *record, member_id id)

@@ -33,8 +33,8 @@ const struct report *report_of(const struct group *group, member_id id)
     const struct peer *peer = group_peer(group, id);
     const struct report *report = id == group_self(group) ? &group->choosing.report
                                   : peer                  ? &peer->report
-                                                          : NULL;
-    return report && report->heard_at ? report : NULL;
+                                                          : nullptr;
+    return report && report->heard_at ? report : nullptr;
 }
 
 bool report_live(const struct group *group, member_id id)
@@ -46,7 +46,7 @@ bool report_live(const struct group *group, member_id id)
 
 struct id_set report_askers(const struct group *group)
 {
-    struct id_set askers = {0};
+    struct id_set askers = {};
     for (size_t i = 0; i < group->peer_count; i++)
         if (group->peers[i].report.source == group_self(group) && report_live(group, group->peers[i].id))
             id_set_add(&askers, group->peers[i].id);

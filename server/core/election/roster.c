@@ -70,7 +70,7 @@ static void want_shard_members(struct group *group)
             id_set_add(wanted, member->id);
     }
     /* The one that has not started may be the one with the data. */
-    struct id_set known = {0};
+    struct id_set known = {};
     for (size_t i = 0; !group_founded(group) && i < context->listed_count; i++)
         want_named(group, &known, context->listed[i]);
 }

@@ -30,7 +30,7 @@ static const char *unfit(const struct group *group, member_id id)
         return "cannot be reached";
     if (peer->service.foreign)
         return "holds other data";
-    return in_sync_replica_present(group, peer) ? NULL : "has no working service";
+    return in_sync_replica_present(group, peer) ? nullptr : "has no working service";
 }
 
 static bool ready(const struct group *group, const struct peer *peer)
@@ -55,7 +55,7 @@ static bool better(const struct group *group, const struct peer *one, const stru
 
 static member_id best_target(const struct group *group)
 {
-    const struct peer *best = NULL;
+    const struct peer *best = nullptr;
     for (const struct peer *peer = group->peers; peer < group->peers + group->peer_count; peer++)
         if (!unfit(group, peer->id) && (!best || better(group, peer, best)))
             best = peer;
@@ -123,7 +123,7 @@ static void abandon(struct group *group, const char *reason)
                   "the switchover of %s to %s is abandoned: %s", group->name,
                   group_member_name(group, switchover->target), reason);
     group->term.resuming = switchover->quiescing;
-    *switchover = (struct switchover){0};
+    *switchover = (struct switchover){};
     term_renew_now(group);
 }
 

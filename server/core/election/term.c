@@ -35,7 +35,7 @@ static void begin(struct group *group)
 void term_enter_epoch(struct group *group)
 {
     if (!entitled(group))
-        group->term = (struct term){0};
+        group->term = (struct term){};
     else if (!group->term.active)
         begin(group);
     group->term.challenged = false;
@@ -73,8 +73,8 @@ bool term_may_propose(const struct group *group)
 void term_end(struct group *group, const struct resignation *farewell)
 {
     group->farewell = *farewell;
-    group->term = (struct term){0};
-    group->candidacy = (struct candidacy){0};
+    group->term = (struct term){};
+    group->candidacy = (struct candidacy){};
     group_wake(group, group_now(group));
 }
 

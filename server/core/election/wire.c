@@ -27,7 +27,7 @@ static position_message *position_encode(const struct position *position, struct
 static struct position position_decode(const position_message *message)
 {
     if (!message)
-        return (struct position){0};
+        return (struct position){};
     return (struct position){message->family, message->history, message->offset,
                              message->parent, message->fork,    message->blank != 0};
 }
@@ -121,7 +121,7 @@ struct resignation resignation_decode(const resignation_message *message)
                                 .heir = message->heir,
                                 .heir_lease_expiry = {message->heir_generation, message->heir_lease_expiry},
                                 .after_pause = message->after_pause != 0,
-                                .has_final_position = message->final_position != NULL,
+                                .has_final_position = message->final_position != nullptr,
                                 .final_position = position_decode(message->final_position)};
 }
 

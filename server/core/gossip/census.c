@@ -48,20 +48,20 @@ static size_t seek_name(const struct census *census, const char *name)
 struct entry *census_find(const struct census *census, member_id id)
 {
     size_t at = census_seek(census, id);
-    return at < census->count && census->rows[at].id == id ? census->rows[at].entry : NULL;
+    return at < census->count && census->rows[at].id == id ? census->rows[at].entry : nullptr;
 }
 
 struct entry *census_member(const struct census *census, member_id id)
 {
     struct entry *entry = census_find(census, id);
-    return entry && entry->listed ? entry : NULL;
+    return entry && entry->listed ? entry : nullptr;
 }
 
 struct entry *census_named(const struct census *census, const char *name)
 {
     size_t at = seek_name(census, name);
     bool found = at < census->listed_count && strcmp(census->listed[at]->member.profile.name, name) == 0;
-    return found ? census->listed[at] : NULL;
+    return found ? census->listed[at] : nullptr;
 }
 
 struct entry *census_add(struct census *census, member_id id)

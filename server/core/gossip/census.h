@@ -9,7 +9,7 @@ struct census {
     struct census_row {
         member_id id;
         struct entry *entry;
-    } * rows;
+    } *rows;
     size_t listed_count;
     struct entry **listed;
     uint64_t hash; /* of all stamps: equal on members that are in sync */
@@ -34,4 +34,5 @@ void census_list(struct census *census, struct entry *entry);
 void census_unlist(struct census *census, struct entry *entry);
 
 /* Makes room for one more item in an array of `count` that has only ever grown through this function. */
-void *array_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+[[gnu::returns_nonnull]]
+void *array_grow(void *items, size_t count, size_t size);

@@ -38,7 +38,7 @@ static bool dropped_before(const struct stamp *one, const struct stamp *other)
 static void drop_oldest(struct membership *membership)
 {
     struct census *census = &membership->census;
-    struct entry *oldest = NULL;
+    struct entry *oldest = nullptr;
     for (size_t i = 0; i < census->count; i++) {
         struct entry *entry = census->rows[i].entry;
         if (!entry->listed && (!oldest || dropped_before(&entry->stamp, &oldest->stamp)))
@@ -62,7 +62,7 @@ static void unlist(struct membership *membership, struct entry *entry)
     unsigned changed = 0;
     for (enum key key = 0; key < KEY_COUNT; key++) {
         changed |= entry->values[key].size > 0 ? 1U << key : 0;
-        entry_set_value(entry, key, 0, (struct bytes){0}, scratch);
+        entry_set_value(entry, key, 0, (struct bytes){}, scratch);
     }
     ring_disturb(membership);
     standing_tell(membership, entry->stamp.id, name);
@@ -112,7 +112,7 @@ void departure_declare(struct membership *membership, const struct entry *entry,
 /* Voters and shard members stay until an operator forgets them. */
 static const struct entry *longest_down(const struct membership *membership)
 {
-    const struct entry *longest = NULL;
+    const struct entry *longest = nullptr;
     for (size_t i = 0; i < membership->census.listed_count; i++) {
         const struct entry *entry = membership->census.listed[i];
         if (standing_down(entry) && !entry->member.profile.shard[0] && !standing_votes(membership, entry) &&

@@ -47,7 +47,7 @@ void directory_store_tags(struct membership *membership, struct tag_list changes
     stored_membership stored = HEARSAY__BUS__V1__STORED_MEMBERSHIP__INIT;
     stored.format = FORMAT;
     stored.tags = tags_encode(changes, scratch_of(membership));
-    step_persist(membership->step, tags_key, changes.count > 0 ? &stored.base : NULL);
+    step_persist(membership->step, tags_key, changes.count > 0 ? &stored.base : nullptr);
 }
 
 bool membership_restore(struct membership *membership, const char *key, struct bytes value,
@@ -65,6 +65,6 @@ bool membership_restore(struct membership *membership, const char *key, struct b
         own_restore_tags(membership, tags_decode(stored->tags, scratch));
     /* One that is refused, such as a member whose name this one has since taken, comes back by gossip. */
     for (size_t i = 0; i < stored->n_members; i++)
-        merge_delta(membership, NULL, stored->members[i], false);
+        merge_delta(membership, nullptr, stored->members[i], false);
     return true;
 }

@@ -61,7 +61,7 @@ void entry_set_value(struct entry *entry, enum key key, uint64_t version, struct
     if (entry_holds(entry, key, data))
         return;
     free(value->data);
-    value->data = data.size ? memory_copy(data.data, data.size) : NULL;
+    value->data = data.size ? memory_copy(data.data, data.size) : nullptr;
     value->size = data.size;
     interpret(entry, key, scratch);
 }

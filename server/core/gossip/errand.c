@@ -153,7 +153,7 @@ static struct errand *find_errand(struct membership *membership, uint64_t id, en
     for (size_t i = 0; i < membership->errand_count; i++)
         if (membership->errands[i].id == id && membership->errands[i].kind == kind)
             return &membership->errands[i];
-    return NULL;
+    return nullptr;
 }
 
 void errands_joined(struct membership *membership, uint64_t command_id)
@@ -244,7 +244,7 @@ static bool attempt(struct membership *membership, const struct errand *errand)
     if (subject)
         post(membership, subject,
              GOSSIP(RETAG, .retag = MESSAGE(retag, .command = errand->id, .changes = changes)));
-    return subject != NULL;
+    return subject != nullptr;
 }
 
 static void finish_if_witnessed(struct membership *membership, struct errand *errand)

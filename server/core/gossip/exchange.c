@@ -47,7 +47,7 @@ static struct stamp held_stamp(const struct membership *membership, member_id id
 static bool offer(struct membership *membership, struct parcel *parcel, const struct entry *entry,
                   const wire_stamp *theirs)
 {
-    struct stamp known = {0};
+    struct stamp known = {};
     if (!entry || (stamp_decode(&known, theirs) && !stamp_adds(&entry->stamp, &known)))
         return true;
     uint64_t since = known.generation == entry->stamp.generation ? known.version : 0;
@@ -108,7 +108,7 @@ void membership_consult(struct membership *membership, member_id id)
     if (!entry || entry == membership->self || standing_down(entry))
         return;
     struct sender peer = post_address_of(entry);
-    exchange_open(membership, &peer, NULL, false);
+    exchange_open(membership, &peer, nullptr, false);
 }
 
 void exchange_request(struct membership *membership, const struct sender *to, const member_id *ids,
@@ -119,7 +119,7 @@ void exchange_request(struct membership *membership, const struct sender *to, co
         struct stamp held = held_stamp(membership, ids[i]);
         digest_add(membership, &requests, &held);
     }
-    send_ack(membership, to, &(struct parcel){0}, requests, NULL);
+    send_ack(membership, to, &(struct parcel){}, requests, nullptr);
 }
 
 static void go_on(struct membership *membership, const struct sender *peer, wire_scope *scope)
@@ -149,7 +149,7 @@ void exchange_on_summary(struct membership *membership, const struct sender *fro
     size_t count = 1;
     while (count < PAGES_MAX && count * IDS_PER_PAGE < membership->census.count)
         count *= 2;
-    uint64_t hashes[PAGES_MAX] = {0};
+    uint64_t hashes[PAGES_MAX] = {};
     hash_pages(&membership->census, hashes, count);
     post_to(membership, from,
             GOSSIP(PAGES, .pages = MESSAGE(pages, .n_hashes = count, .hashes = hashes, .scope = &scope)));
@@ -175,7 +175,7 @@ void exchange_on_pages(struct membership *membership, const struct sender *from,
     size_t count = pages->n_hashes;
     if (count == 0 || PAGES_MAX % count != 0)
         return;
-    uint64_t hashes[PAGES_MAX] = {0};
+    uint64_t hashes[PAGES_MAX] = {};
     hash_pages(&membership->census, hashes, count);
     wire_scope scope = copy_scope(pages->scope);
     member_id lowest = scope.from;
@@ -215,7 +215,7 @@ static member_id offer_ranges(struct membership *membership, struct parcel *parc
             while (told < syn->n_digest && syn->digest[told]->id < id)
                 told++;
             bool known = told < syn->n_digest && syn->digest[told]->id == id;
-            if (!offer(membership, parcel, census->rows[row].entry, known ? syn->digest[told] : NULL))
+            if (!offer(membership, parcel, census->rows[row].entry, known ? syn->digest[told] : nullptr))
                 return id;
         }
     }
@@ -232,7 +232,7 @@ void exchange_on_syn(struct membership *membership, const struct sender *from, c
 {
     wire_scope scope = copy_scope(syn->scope);
     struct parcel parcel = parcel_new(membership, membership->census.count);
-    struct digest requests = {0};
+    struct digest requests = {};
     if (scope.flow != WIRE(SCOPE__FLOW__FLOW_PUSH))
         resume_by(&scope, offer_ranges(membership, &parcel, syn));
     if (scope.flow != WIRE(SCOPE__FLOW__FLOW_PULL))
@@ -262,7 +262,7 @@ void exchange_on_news(struct membership *membership, const struct sender *from, 
     struct parcel receipts = parcel_new(membership, news->n_deltas);
     for (size_t i = 0; i < receipts.capacity; i++) {
         const wire_stamp *stamp = news->deltas[i]->stamp;
-        const struct entry *entry = stamp ? census_find(&membership->census, stamp->id) : NULL;
+        const struct entry *entry = stamp ? census_find(&membership->census, stamp->id) : nullptr;
         if (entry)
             parcel_add(&receipts, entry_receipt(entry, scratch_of(membership)));
     }
@@ -298,7 +298,7 @@ void exchange_on_sample(struct membership *membership, const struct sender *from
     struct digest theirs = {sample->n_digest, sample->digest};
     struct parcel parcel = parcel_new(membership, theirs.count);
     offer_each(membership, &parcel, theirs);
-    send_ack(membership, from, &parcel, wanted_from(membership, theirs), NULL);
+    send_ack(membership, from, &parcel, wanted_from(membership, theirs), nullptr);
     if (!sample->answer)
         exchange_sample(membership, from, true);
 }

@@ -92,7 +92,7 @@ static void hear_echo(struct membership *membership, struct entry *entry, const 
     if (!entry->echo_since)
         entry->echo_since = now;
     if (now - entry->echo_since > ECHO_TIMEOUTS * membership->config->node_timeout_ms)
-        refusal_send(membership, from, WIRE(REFUSAL__CAUSE__CAUSE_OLD_GENERATION), NULL);
+        refusal_send(membership, from, WIRE(REFUSAL__CAUSE__CAUSE_OLD_GENERATION), nullptr);
 }
 
 /* Tells a member what it may not know of itself, or asks it for what this one lacks. */
@@ -177,7 +177,7 @@ static void dispatch(struct membership *membership, const struct sender *from, c
 
 void membership_receive(struct membership *membership, const struct sender *from, const wire_gossip *gossip)
 {
-    struct entry *peer = gossip->unanswered ? census_member(&membership->census, from->id) : NULL;
+    struct entry *peer = gossip->unanswered ? census_member(&membership->census, from->id) : nullptr;
     if (peer)
         post_redial(membership, peer);
     dispatch(membership, from, gossip);
@@ -196,7 +196,7 @@ void membership_link_refused(struct membership *membership, const char *address)
 
 static const struct member *member_of(const struct entry *entry)
 {
-    return entry ? &entry->member : NULL;
+    return entry ? &entry->member : nullptr;
 }
 
 const struct member *membership_self(const struct membership *membership)

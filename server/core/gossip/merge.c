@@ -17,7 +17,7 @@ struct update {
 
 static struct bytes data_of(const wire_value *value)
 {
-    return value ? (struct bytes){value->data.data, value->data.len} : (struct bytes){0};
+    return value ? (struct bytes){value->data.data, value->data.len} : (struct bytes){};
 }
 
 static bool refuse(struct membership *membership, const struct update *update, wire_cause cause,
@@ -46,7 +46,7 @@ static bool pick_values(struct membership *membership, struct update *update, co
             return refuse(membership, update,
                           key == KEY_TAGS ? WIRE(REFUSAL__CAUSE__CAUSE_BAD_TAGS)
                                           : WIRE(REFUSAL__CAUSE__CAUSE_BAD_STATE),
-                          NULL);
+                          nullptr);
     }
     return true;
 }
@@ -78,7 +78,7 @@ static bool find_place(struct membership *membership, struct update *update)
     if (holder)
         return take_name(membership, update, holder);
     return membership->census.listed_count < MEMBERS_MAX ||
-           refuse(membership, update, WIRE(REFUSAL__CAUSE__CAUSE_CLUSTER_FULL), NULL);
+           refuse(membership, update, WIRE(REFUSAL__CAUSE__CAUSE_CLUSTER_FULL), nullptr);
 }
 
 /* Returns the keys that changed, a bit each. */
@@ -121,7 +121,7 @@ static struct entry *commit(struct membership *membership, const struct update *
     struct entry *entry = census_find(census, update->stamp.id);
     if (!entry)
         entry = census_add(census, update->stamp.id);
-    const char *old_name = NULL;
+    const char *old_name = nullptr;
     if (update->name && entry->listed) {
         old_name = arena_text(scratch_of(membership), entry->member.profile.name);
         census_unlist(census, entry);
@@ -151,7 +151,7 @@ static struct entry *commit(struct membership *membership, const struct update *
 enum merge_result merge_delta(struct membership *membership, const struct sender *from,
                               const wire_delta *delta, bool spread)
 {
-    struct update update = {0};
+    struct update update = {};
     if (!stamp_decode(&update.stamp, delta->stamp))
         return MERGE_REFUSED;
     member_id source = from ? from->id : NOBODY;
@@ -166,7 +166,7 @@ enum merge_result merge_delta(struct membership *membership, const struct sender
         departure_apply(membership, &update.stamp, source, spread);
         return MERGE_DONE;
     }
-    update.claimant = source == update.stamp.id ? from : NULL;
+    update.claimant = source == update.stamp.id ? from : nullptr;
     update.replaces = !entry || !entry->listed || entry->stamp.generation != update.stamp.generation;
     uint64_t held = update.replaces ? 0 : entry->stamp.version;
     if (delta->since > held)

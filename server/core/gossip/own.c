@@ -58,7 +58,7 @@ static void compose_tags(struct membership *membership)
     struct tag_list tags = tags_change(file_tags(own), tag_changes(own), scratch_of(membership));
     struct error error;
     if (!tags_check(tags, &error))
-        tags = tags_change(file_tags(own), (struct tag_list){0}, scratch_of(membership));
+        tags = tags_change(file_tags(own), (struct tag_list){}, scratch_of(membership));
     publish_tags(membership, tags);
 }
 

@@ -58,7 +58,7 @@ void refusal_send(struct membership *membership, const struct sender *to, wire_c
                   const struct entry *holder)
 {
     wire_refusal *refusal = MESSAGE(refusal, .cause = cause, .generation = to->generation,
-                                    .holder = holder ? (char *)holder->member.profile.bus : NULL);
+                                    .holder = holder ? (char *)holder->member.profile.bus : nullptr);
     post_to(membership, to, GOSSIP(REFUSAL, .refusal = refusal));
     if (!worth_a_line(membership, to->id))
         return;
@@ -66,7 +66,7 @@ void refusal_send(struct membership *membership, const struct sender *to, wire_c
     text_format(text, sizeof text, "the member at %s is refused", shown_address(to));
     explain(text, refusal);
     struct journal_entry about = {.kind = JOURNAL_MEMBER_REFUSED,
-                                  .member = holder ? holder->member.profile.name : NULL};
+                                  .member = holder ? holder->member.profile.name : nullptr};
     step_journal(membership->step, about, "%s", text);
 }
 
@@ -91,7 +91,7 @@ void refusal_receive(struct membership *membership, const wire_refusal *refusal)
     explain(text, refusal);
     refusal_set_problem(membership, text,
                         membership->step->now + PROBLEM_ROUNDS * membership->config->gossip_interval_ms);
-    errands_fail_joins(membership, NULL, OUTCOME_REFUSED, text);
+    errands_fail_joins(membership, nullptr, OUTCOME_REFUSED, text);
 }
 
 instant_ms refusal_tick(struct membership *membership)

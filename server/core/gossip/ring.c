@@ -37,7 +37,7 @@ static void tie_neighbours(struct membership *membership)
     struct neighbour {
         struct entry *entry;
         uint64_t distance;
-    } next[RINGS] = {0}, previous[RINGS] = {0};
+    } next[RINGS] = {}, previous[RINGS] = {};
     for (size_t i = 0; i < membership->census.listed_count; i++) {
         struct entry *entry = membership->census.listed[i];
         for (size_t ring = 0; ring < RINGS && on_rings(membership, entry); ring++) {
@@ -113,7 +113,7 @@ static void meet(struct membership *membership, const struct entry *entry, unsig
 {
     struct sender peer = post_address_of(entry);
     if (new_ties & TIE_SUCCESSOR)
-        exchange_open(membership, &peer, NULL, !membership->rounds.caught_up);
+        exchange_open(membership, &peer, nullptr, !membership->rounds.caught_up);
     else if (new_ties & TIE_ALLY && !standing_down(entry))
         post(membership, entry, GOSSIP(PING, .ping = SIGNAL));
 }

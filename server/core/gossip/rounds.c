@@ -56,7 +56,7 @@ void rounds_catch_up(struct membership *membership)
     for (size_t i = 0; i < membership->detector.watch_count; i++) {
         struct sender peer = post_address_of(membership->detector.watched[i]);
         if (watch_tied(membership->detector.watched[i], TIE_SUCCESSOR))
-            exchange_open(membership, &peer, NULL, false);
+            exchange_open(membership, &peer, nullptr, false);
     }
 }
 
@@ -73,7 +73,7 @@ struct entry *rounds_random_peer(struct membership *membership)
         if (alive_peer(membership, entry))
             return entry;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool met(const struct membership *membership, const struct contact *contact)
@@ -91,7 +91,7 @@ static bool met(const struct membership *membership, const struct contact *conta
 static void greet(struct membership *membership, const struct contact *contact)
 {
     if (!membership->rounds.caught_up || !met(membership, contact))
-        exchange_open(membership, &(struct sender){.address = contact->address}, NULL, true);
+        exchange_open(membership, &(struct sender){.address = contact->address}, nullptr, true);
 }
 
 static const struct contact *random_contact(struct membership *membership)
@@ -110,7 +110,7 @@ static void greet_contacts(struct membership *membership)
 {
     struct rounds *rounds = &membership->rounds;
     bool votes = standing_votes(membership, membership->self);
-    const struct contact *chosen = NULL;
+    const struct contact *chosen = nullptr;
     uint64_t seen = 0;
     for (size_t i = 0; i < rounds->contact_count; i++) {
         const struct contact *contact = &rounds->contacts[i];
@@ -144,7 +144,7 @@ static void gossip_with(struct membership *membership, const struct entry *entry
     struct sender peer = post_address_of(entry);
     enum gossip_mode mode = membership->config->gossip_mode;
     if (!membership->rounds.caught_up || mode == GOSSIP_PUSH_PULL)
-        exchange_open(membership, &peer, NULL, !membership->rounds.caught_up);
+        exchange_open(membership, &peer, nullptr, !membership->rounds.caught_up);
     else if (mode == GOSSIP_SAMPLE)
         exchange_sample(membership, &peer, false);
     else
@@ -202,7 +202,7 @@ static void try_unreachable(struct membership *membership)
             continue;
         struct sender peer = post_address_of(census->listed[i]);
         post_redial(membership, census->listed[i]);
-        exchange_open(membership, &peer, NULL, false);
+        exchange_open(membership, &peer, nullptr, false);
         return;
     }
 }

@@ -70,7 +70,7 @@ struct tag_list tags_difference(struct tag_list from, struct tag_list to, struct
     size_t count = 0;
     for (size_t i = 0; i < from.count; i++)
         if (index_of(to, from.items[i].key) == to.count)
-            items[count++] = (struct tag){from.items[i].key, NULL};
+            items[count++] = (struct tag){from.items[i].key, nullptr};
     for (size_t i = 0; i < to.count; i++) {
         size_t at = index_of(from, to.items[i].key);
         if (at == from.count || strcmp(from.items[at].value, to.items[i].value) != 0)
@@ -82,13 +82,13 @@ struct tag_list tags_difference(struct tag_list from, struct tag_list to, struct
 struct tag *tags_copy(struct tag_list tags)
 {
     if (tags.count == 0)
-        return NULL;
+        return nullptr;
     struct tag *copy = memory_new(1, tags.count * (sizeof *copy + 2) + text_size_of(tags));
     char *end = (char *)(copy + tags.count);
     for (size_t i = 0; i < tags.count; i++) {
         copy[i].key = end;
         end = stpcpy(end, tags.items[i].key) + 1;
-        copy[i].value = tags.items[i].value ? end : NULL;
+        copy[i].value = tags.items[i].value ? end : nullptr;
         end = stpcpy(end, value_or_empty(&tags.items[i])) + 1;
     }
     return copy;
@@ -114,7 +114,7 @@ struct tag_list tags_decode(const wire_tags *message, struct arena *arena)
     struct tag *items = arena_new(arena, count, sizeof *items);
     for (size_t i = 0; i < count; i++) {
         const wire_tag *tag = message->tags[i];
-        items[i] = (struct tag){tag->key, tag->deleted ? NULL : tag->value};
+        items[i] = (struct tag){tag->key, tag->deleted ? nullptr : tag->value};
     }
     return (struct tag_list){count, items};
 }

@@ -12,10 +12,7 @@ enum {
     UNPACKED_SIZE_MAX = 8 * PACKED_SIZE_MAX,
 };
 
-#define FIELD(name, size)                                                   \
-    {                                                                       \
-        offsetof(struct profile, name), offsetof(wire_identity, name), size \
-    }
+#define FIELD(name, size) {offsetof(struct profile, name), offsetof(wire_identity, name), size}
 static const struct identity_field {
     size_t in_profile;
     size_t in_message;
@@ -40,7 +37,7 @@ static const char **text_at(const void *record, size_t offset)
 
 static void *unpack(const ProtobufCMessageDescriptor *type, struct bytes data, struct arena *arena)
 {
-    return data.size <= PACKED_SIZE_MAX ? arena_unpack(arena, type, data, UNPACKED_SIZE_MAX) : NULL;
+    return data.size <= PACKED_SIZE_MAX ? arena_unpack(arena, type, data, UNPACKED_SIZE_MAX) : nullptr;
 }
 
 static void *unpack_or_empty(const ProtobufCMessageDescriptor *type, struct bytes data, struct arena *arena)
@@ -72,7 +69,7 @@ bool value_valid(enum key key, struct bytes data, struct arena *scratch)
     case KEY_IDENTITY:
         return identity_valid(unpack(WIRE_TYPE(identity), data, scratch));
     case KEY_CONDITION:
-        return unpack(WIRE_TYPE(condition), data, scratch) != NULL;
+        return unpack(WIRE_TYPE(condition), data, scratch) != nullptr;
     case KEY_TAGS:
         return tags_valid(unpack(WIRE_TYPE(tags), data, scratch), scratch);
     default:

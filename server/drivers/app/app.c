@@ -16,7 +16,7 @@ enum {
     CLOSE_WATCH_MS = 2
 };
 
-#define OWN_CLOCK_MAX (INT64_MAX / 2)
+constexpr int64_t OWN_CLOCK_MAX = INT64_MAX / 2;
 #define NOT_ATTACHED "no application is attached: start it, and have it call WorkloadService.Attach"
 
 struct app {
@@ -122,7 +122,7 @@ static bool is_silent(const struct app *app)
 static void dismiss(struct app *app)
 {
     struct app_stream *stream = app->stream;
-    app->stream = NULL;
+    app->stream = nullptr;
     if (stream)
         stream->dismiss(stream);
 }
@@ -177,7 +177,7 @@ void app_stream_closed(struct app *app, struct app_stream *stream)
 {
     if (stream != app->stream)
         return;
-    app->stream = NULL;
+    app->stream = nullptr;
     report_missing(&app->observation, SERVICE_UNREACHABLE, NOT_ATTACHED);
     task_soon(app->news);
 }
@@ -230,10 +230,8 @@ static void obey(struct driver *driver, const struct order *order)
         task_soon(app->news);
 }
 
-static void configure(struct driver *driver, const struct settings *settings,
-                      const struct driver_limits *limits)
+static void configure(struct driver *driver, const struct settings *, const struct driver_limits *limits)
 {
-    (void)settings;
     struct app *app = (struct app *)driver;
     app->limits = *limits;
     /* The longest lease that we could have handed out before a restart. */
@@ -255,13 +253,11 @@ static const struct driver_operations operations = {obey, configure, app_free};
 
 struct app *app_of(struct driver *driver)
 {
-    return driver && driver->operations == &operations ? (struct app *)driver : NULL;
+    return driver && driver->operations == &operations ? (struct app *)driver : nullptr;
 }
 
-struct driver *app_driver_new(const struct driver_host *host, const struct settings *settings,
-                              struct error *error)
+struct driver *app_driver_new(const struct driver_host *host, const struct settings *, struct error *)
 {
-    (void)settings, (void)error;
     struct app *app = memory_new(1, sizeof *app);
     app->driver.operations = &operations;
     app->host = *host;

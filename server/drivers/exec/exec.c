@@ -146,7 +146,7 @@ static void acted(struct exec *exec, const struct process_result *result)
 static void on_done(void *context, const struct process_result *result)
 {
     struct exec *exec = context;
-    exec->process = NULL;
+    exec->process = nullptr;
     bool looked = exec->running == HOOK_OBSERVE && !exec->overtaken;
     if (looked)
         observed(exec, result);
@@ -173,7 +173,7 @@ static void run_next(void *context)
         exec->done = 0;
     else if (exec->blind_since == NEVER)
         exec->blind_since = clock_now();
-    struct arena arena = {0};
+    struct arena arena = {};
     exec->process = process_start(exec->host.loop,
                                   &(struct process_request){
                                       .arguments = exec->hooks.commands[exec->running],
@@ -247,10 +247,9 @@ static void exec_free(struct driver *driver)
     free(exec);
 }
 
-struct driver *exec_driver_new(const struct driver_host *host, const struct settings *settings,
-                               struct error *error)
+struct driver *exec_driver_new(const struct driver_host *host, const struct settings *, struct error *)
 {
-    (void)settings, (void)error; /* the loader has checked the hooks, and configure() takes them */
+    /* The loader has checked the hooks, and configure() takes them. */
     static const struct driver_operations operations = {obey, configure, exec_free};
     struct exec *exec = memory_new(1, sizeof *exec);
     exec->driver.operations = &operations;

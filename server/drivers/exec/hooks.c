@@ -16,7 +16,7 @@ static const char *const role_names[] = {
 static const char **copy_command(struct arena *arena, const struct text_list *command)
 {
     if (command->count == 0)
-        return NULL;
+        return nullptr;
     const char **copy = arena_new(arena, command->count + 1, sizeof *copy);
     for (size_t i = 0; i < command->count; i++)
         copy[i] = arena_text(arena, command->items[i]);
@@ -80,7 +80,7 @@ const char **hooks_environment(const struct hooks *hooks, const struct order *or
 
 uint64_t hooks_fingerprint(const struct hooks *hooks, const struct order *order)
 {
-    struct arena arena = {0};
+    struct arena arena = {};
     uint64_t hash = XXH3_64bits_withSeed(&order->run_id, sizeof order->run_id, order->upstream.run_id);
     for (const char **entry = hooks_environment(hooks, order, &arena); *entry; entry++)
         hash = XXH3_64bits_withSeed(*entry, strlen(*entry), hash);

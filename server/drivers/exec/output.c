@@ -36,13 +36,13 @@ static const struct choice states[] = {{"up", SERVICE_UP},
                                        {"busy", SERVICE_BUSY},
                                        {"unhealthy", SERVICE_UNREACHABLE},
                                        {"down", SERVICE_DOWN},
-                                       {NULL, SERVICE_UP}};
+                                       {nullptr, SERVICE_UP}};
 static const struct choice roles[] = {{"primary", ROLE_PRIMARY},
                                       {"replica", ROLE_REPLICA},
                                       {"detached", ROLE_DETACHED},
-                                      {NULL, ROLE_UNTOUCHED}};
+                                      {nullptr, ROLE_UNTOUCHED}};
 static const struct choice truths[] = {
-    {"yes", true}, {"no", false}, {"true", true}, {"false", false}, {NULL, -1}};
+    {"yes", true}, {"no", false}, {"true", true}, {"false", false}, {nullptr, -1}};
 
 static char *trim(char *text)
 {
@@ -113,7 +113,7 @@ static bool interpret(char *const *values, struct report *report, struct error *
                               .home = values[KEY_HOME],
                               .problem = values[KEY_PROBLEM],
                               .linked = linked != false,
-                              .has_position = values[KEY_OFFSET] != NULL,
+                              .has_position = values[KEY_OFFSET] != nullptr,
                               .history = values[KEY_HISTORY],
                               .parent = values[KEY_PARENT],
                               .blank = blank == true};
@@ -125,7 +125,7 @@ static bool interpret(char *const *values, struct report *report, struct error *
 
 bool output_parse(char *text, struct report *report, struct error *error)
 {
-    char *values[KEY_COUNT] = {0};
+    char *values[KEY_COUNT] = {};
     if (strncmp(text, BOM, strlen(BOM)) == 0)
         text += strlen(BOM);
     bool sound = true;

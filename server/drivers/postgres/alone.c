@@ -49,7 +49,7 @@ bool alone_is_needed(const struct keeper *keeper)
 bool recover_alone(struct keeper *keeper, struct error *error)
 {
     const struct options *options = &keeper->brief.options;
-    struct postmaster alone = {0};
+    struct postmaster alone = {};
     if (!pgdata_set_standby(options->pgdata, false, error) ||
         !postmaster_start(&alone, options, START_ALONE, error))
         return false;

@@ -35,7 +35,7 @@ static void print_parameter(FILE *out, const struct parameter *parameter)
 
 char *conf_edit(const char *text, const struct parameter *parameters, size_t count)
 {
-    char *edited = NULL;
+    char *edited = nullptr;
     size_t size = 0;
     FILE *out = open_memstream(&edited, &size);
     if (!out)

@@ -34,9 +34,10 @@ static bool set_address(const struct options *options, const char *draft, bool k
     text_format(port, sizeof port, "%u", number);
     /* Behind NAT, the address at which the others arrive is not known. */
     const char *hosts = strcmp(options->service, options->service_local) == 0 ? host : "*";
-    const struct parameter parameters[] = {{"port", port}, {"listen_addresses", keep_hosts ? NULL : hosts}};
+    const struct parameter parameters[] = {{"port", port},
+                                           {"listen_addresses", keep_hosts ? nullptr : hosts}};
     bool changed = false;
-    return conf_set(draft, parameters, COUNT_OF(parameters), NULL, &changed, error);
+    return conf_set(draft, parameters, COUNT_OF(parameters), nullptr, &changed, error);
 }
 
 /* The packages' directory for sockets is open to their own user alone. */
@@ -44,7 +45,7 @@ static bool set_socket_directory(const char *draft, struct error *error)
 {
     const struct parameter none = {"unix_socket_directories", ""};
     bool changed = false;
-    return access("/var/run/postgresql", W_OK) == 0 || conf_set(draft, &none, 1, NULL, &changed, error);
+    return access("/var/run/postgresql", W_OK) == 0 || conf_set(draft, &none, 1, nullptr, &changed, error);
 }
 
 static bool initialise(struct keeper *keeper, struct error *error)
@@ -76,7 +77,7 @@ void create_primary(struct keeper *keeper)
         keeper->start_due = clock_now() + CREATE_INTERVAL_MS;
         if (made) {
             /* The lease in the brief has grown old, but an order to stop would have overtaken us. */
-            run_start(keeper, waiter_overtaken(&keeper->waiter) ? &NO_SOURCE : NULL);
+            run_start(keeper, waiter_overtaken(&keeper->waiter) ? &NO_SOURCE : nullptr);
             return;
         }
     }
@@ -106,7 +107,7 @@ bool create_standby(struct keeper *keeper, struct error *error)
     struct path draft;
     struct tool backup = {.arguments = {"pg_basebackup", "--pgdata", draft.text, "--dbname", conninfo.text,
                                         "--checkpoint=fast", "--progress", "--no-password", "--no-manifest",
-                                        *source->slot.text ? "--slot" : NULL, source->slot.text},
+                                        *source->slot.text ? "--slot" : nullptr, source->slot.text},
                           .activity = activity};
     bool keep_hosts = false;
     if (!prove_source(keeper, &keep_hosts, error) || !pgdata_begin_draft(options->pgdata, &draft, error))

@@ -25,8 +25,8 @@ char *file_text(const char *directory, const char *name)
 {
     FILE *file = fopen(path_in(directory, name).text, "re");
     if (!file)
-        return NULL;
-    char *text = NULL;
+        return nullptr;
+    char *text = nullptr;
     size_t size = 0;
     bool empty = getdelim(&text, &size, '\0', file) < 0;
     bool failed = ferror(file) || !text;
@@ -34,7 +34,7 @@ char *file_text(const char *directory, const char *name)
     if (failed) {
         free(text);
         errno = EIO;
-        return NULL;
+        return nullptr;
     }
     if (empty)
         text[0] = '\0';

@@ -47,7 +47,7 @@ void keeper_unblock_replay(struct keeper *keeper)
         session_run(&keeper->session,
                     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
                     " WHERE backend_type = 'client backend' AND state <> 'idle' AND pid <> pg_backend_pid()",
-                    NULL);
+                    nullptr);
 }
 
 static struct following *following_of(struct keeper *keeper)

@@ -122,5 +122,5 @@ void *keeper_run(void *mailbox)
     lineage_fini(&keeper->lineage);
     explicit_bzero(keeper, sizeof *keeper);
     free(keeper);
-    return NULL;
+    return nullptr;
 }

@@ -108,9 +108,11 @@ struct keeper {
 /* keeper.c */
 void *keeper_run(void *mailbox);
 void keeper_publish(struct keeper *keeper);
-void keeper_complain(struct keeper *keeper, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+void keeper_complain(struct keeper *keeper, const char *format, ...);
 /* Publishes SERVICE_BUSY, with what is under way. */
-void keeper_announce(struct keeper *keeper, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+void keeper_announce(struct keeper *keeper, const char *format, ...);
 /* The order's role if it is for this run, else ROLE_UNTOUCHED. */
 enum role keeper_role(const struct keeper *keeper);
 void keeper_obeyed(struct keeper *keeper, enum role role);

@@ -50,12 +50,12 @@ static bool secure(struct keeper *keeper, struct error *error)
 void keeper_lead(struct keeper *keeper)
 {
     struct error error;
-    keeper->following = (struct following){0};
+    keeper->following = (struct following){};
     /* That is stricter than any guard, so the order's can follow. An archive must be within reach first: it
      * knows which timeline numbers are taken. */
     if (keeper->look.standby && settle_confirms_nothing(keeper) && !keeper->look.reads_archive)
         promote(keeper);
-    if (!settle_server(keeper, NULL))
+    if (!settle_server(keeper, nullptr))
         return;
     if (keeper->brief.order.guard.acks > 0 && !keeper->tenure.commits_wait) {
         keeper->hurry = true;
@@ -80,7 +80,7 @@ void keeper_quiesce(struct keeper *keeper)
     const struct driver_limits *limits = &keeper->brief.options.limits;
     /* What is flushed now, while clients still write, the shutdown need not flush during the outage. */
     keeper->session.timeout_ms = limits->node_timeout_ms / 2;
-    session_run(&keeper->session, "CHECKPOINT", NULL);
+    session_run(&keeper->session, "CHECKPOINT", nullptr);
     session_value(&keeper->session, LAGGARDS, 0, keeper->tenure.laggards, sizeof keeper->tenure.laggards);
     keeper->hurry = true;
     if (waiter_overtaken(&keeper->waiter))

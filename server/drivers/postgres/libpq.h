@@ -15,7 +15,7 @@
     X(PQsetnonblocking) X(PQsocket) X(PQstatus) X(PQuser)
 /* clang-format on */
 
-#define LIBPQ_FIELD(name) __typeof__(name) *(name);
+#define LIBPQ_FIELD(name) typeof(name) *(name);
 extern struct libpq {
     LIBPQ_FUNCTIONS(LIBPQ_FIELD)
 } libpq;

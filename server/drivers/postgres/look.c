@@ -62,7 +62,7 @@ bool look_prepare(struct session *session)
     if (!superuser || strcmp(superuser, "on") != 0)
         return error_set(&session->error, "user \"%s\" lacks rights; run: ALTER ROLE \"%s\" SUPERUSER",
                          libpq.PQuser(session->connection), libpq.PQuser(session->connection));
-    return session_run(session, PREPARE, NULL);
+    return session_run(session, PREPARE, nullptr);
 }
 
 static const char *text(const PGresult *row, const char *column)
@@ -78,12 +78,12 @@ static bool flag(const PGresult *row, const char *column)
 
 static pid_t process(const PGresult *row, const char *column)
 {
-    return (pid_t)strtol(text(row, column), NULL, 10);
+    return (pid_t)strtol(text(row, column), nullptr, 10);
 }
 
 bool look_take(struct look *look, struct session *session)
 {
-    PGresult *row = session_ask(session, "EXECUTE look", NULL);
+    PGresult *row = session_ask(session, "EXECUTE look", nullptr);
     if (!row)
         return false;
     look_fini(look);
@@ -92,9 +92,9 @@ bool look_take(struct look *look, struct session *session)
         .standby = flag(row, "standby"),
         .applied = lsn_parse(text(row, "applied")),
         .received = lsn_parse(text(row, "received")),
-        .timeline = (uint32_t)strtoul(text(row, "timeline"), NULL, 16),
+        .timeline = (uint32_t)strtoul(text(row, "timeline"), nullptr, 16),
         .passed = waypoint_parse(text(row, "passed")),
-        .segment_size = strtoull(text(row, "segment_size"), NULL, 10),
+        .segment_size = strtoull(text(row, "segment_size"), nullptr, 10),
         .started = text(row, "started"),
         .receiver = process(row, "receiver"),
         .streaming = flag(row, "streaming"),
@@ -127,5 +127,5 @@ bool look_take(struct look *look, struct session *session)
 void look_fini(struct look *look)
 {
     libpq.PQclear(look->row);
-    *look = (struct look){0};
+    *look = (struct look){};
 }

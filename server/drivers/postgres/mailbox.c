@@ -9,7 +9,7 @@
 
 bool mailbox_init(struct mailbox *mailbox, struct error *error)
 {
-    pthread_mutex_init(&mailbox->lock, NULL);
+    pthread_mutex_init(&mailbox->lock, nullptr);
     mailbox->brief_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     mailbox->observation_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return (mailbox->brief_fd >= 0 && mailbox->observation_fd >= 0) ||
@@ -80,5 +80,5 @@ void waiter_rest(struct waiter *waiter, int64_t duration_us)
 {
     struct pollfd fds[] = {{waiter->alarm_fd, POLLIN, 0}, {waiter->mailbox->brief_fd, POLLIN, 0}};
     struct timespec span = {duration_us / 1000000, duration_us % 1000000 * 1000};
-    ppoll(fds, COUNT_OF(fds), &span, NULL);
+    ppoll(fds, COUNT_OF(fds), &span, nullptr);
 }

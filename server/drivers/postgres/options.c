@@ -128,12 +128,12 @@ struct path options_program(const struct options *options, const char *name)
     char *version = file_text(options->pgdata, "PG_VERSION");
     char wanted[NAME_SIZE] = "[1-9][0-9]";
     if (version)
-        text_format(wanted, sizeof wanted, "%ld", strtol(version, NULL, 10));
+        text_format(wanted, sizeof wanted, "%ld", strtol(version, nullptr, 10));
     free(version);
     struct path path;
     text_format(path.text, PATH_SIZE, "/usr/{lib/postgresql/,pgsql-}%s/bin/%s", wanted, name);
-    glob_t found = {0};
-    bool packaged = glob(path.text, GLOB_BRACE, NULL, &found) == 0;
+    glob_t found = {};
+    bool packaged = glob(path.text, GLOB_BRACE, nullptr, &found) == 0;
     text_copy(path.text, PATH_SIZE, packaged ? found.gl_pathv[found.gl_pathc - 1] : name);
     globfree(&found);
     return path;

@@ -38,8 +38,8 @@ static void save(struct own_file *file, const char *pgdata)
 
 struct own_files own_files_save(const char *pgdata)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(pgdata, &entries, is_own, NULL);
+    struct dirent **entries = nullptr;
+    int count = scandir(pgdata, &entries, is_own, nullptr);
     struct own_files own = {.count = count > 0 ? (size_t)count : 0};
     own.files = memory_new(own.count + 1, sizeof *own.files);
     for (size_t i = 0; i < own.count; i++) {

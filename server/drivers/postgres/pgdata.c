@@ -24,7 +24,7 @@ static const char *next_name(DIR *directory)
     const struct dirent *entry = readdir(directory);
     while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
         entry = readdir(directory);
-    return entry ? entry->d_name : NULL;
+    return entry ? entry->d_name : nullptr;
 }
 
 static bool holds_nothing(const char *pgdata, struct error *error)
@@ -66,8 +66,8 @@ enum contents pgdata_contents(const char *pgdata, struct error *error)
 
 struct control pgdata_control(const char *pgdata)
 {
-    struct control control = {0};
-    struct control again = {0};
+    struct control control = {};
+    struct control again = {};
     int fd = open(path_in(pgdata, "global/pg_control").text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return control;
@@ -76,16 +76,16 @@ struct control pgdata_control(const char *pgdata)
                  pread(fd, &again, sizeof again, 0) == sizeof again;
     close(fd);
     control.checkpoint = again.checkpoint;
-    return whole ? control : (struct control){0};
+    return whole ? control : (struct control){};
 }
 
 struct lock_file pgdata_lock_file(const char *pgdata)
 {
-    struct lock_file lock = {0};
+    struct lock_file lock = {};
     char *text = file_text(pgdata, "postmaster.pid");
     if (!text)
         return lock;
-    lock.pid = (pid_t)strtol(text, NULL, 10);
+    lock.pid = (pid_t)strtol(text, nullptr, 10);
     if (strstr(text, "\nstopping"))
         lock.stage = STAGE_STOPPING;
     else if (strstr(text, "\nready") || strstr(text, "\nstandby"))
@@ -99,7 +99,7 @@ static bool unlock_socket(const char *directory, const char *port, long pid, str
     char name[NAME_SIZE];
     text_format(name, sizeof name, ".s.PGSQL.%s.lock", port);
     char *text = file_text(directory, name);
-    bool same_holder = text && strtol(text, NULL, 10) == pid;
+    bool same_holder = text && strtol(text, nullptr, 10) == pid;
     free(text);
     return !same_holder || file_remove(directory, name, error);
 }
@@ -117,10 +117,10 @@ bool pgdata_unlock(const char *pgdata, struct error *error)
     const char *lines[LINES];
     for (size_t i = 0; i < LINES; i++)
         lines[i] = rest ? strsep(&rest, "\n") : "";
-    bool unlocked =
-        (*lines[LINE_SOCKET_DIRECTORY] != '/' || unlock_socket(lines[LINE_SOCKET_DIRECTORY], lines[LINE_PORT],
-                                                               strtol(lines[LINE_PID], NULL, 10), error)) &&
-        file_remove(pgdata, "postmaster.pid", error);
+    bool unlocked = (*lines[LINE_SOCKET_DIRECTORY] != '/' ||
+                     unlock_socket(lines[LINE_SOCKET_DIRECTORY], lines[LINE_PORT],
+                                   strtol(lines[LINE_PID], nullptr, 10), error)) &&
+                    file_remove(pgdata, "postmaster.pid", error);
     free(text);
     return unlocked;
 }
@@ -133,7 +133,7 @@ bool pgdata_awaits_archiver(const char *pgdata)
     const char *name = next_name(directory);
     while (name && !strstr(name, ".ready"))
         name = next_name(directory);
-    bool found = name != NULL;
+    bool found = name != nullptr;
     closedir(directory);
     return found;
 }
@@ -148,7 +148,7 @@ bool pgdata_set_standby(const char *pgdata, bool standby, struct error *error)
 bool pgdata_begin_draft(const char *pgdata, struct path *draft, struct error *error)
 {
     DIR *directory =
-        (mkdir(pgdata, 0700) == 0 || errno == EEXIST) && chmod(pgdata, 0700) == 0 ? opendir(pgdata) : NULL;
+        (mkdir(pgdata, 0700) == 0 || errno == EEXIST) && chmod(pgdata, 0700) == 0 ? opendir(pgdata) : nullptr;
     if (!directory)
         return error_set(error, "cannot make pgdata %s: %m", pgdata);
     for (const char *name = next_name(directory); name; name = next_name(directory))

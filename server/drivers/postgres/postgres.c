@@ -56,7 +56,7 @@ static void on_resolved(void *context, const struct resolved *resolved)
 {
     struct name_watch *watch = context;
     struct postgres *postgres = watch->postgres;
-    watch->lookup = NULL;
+    watch->lookup = nullptr;
     open_brief(postgres);
     bool changed = strcmp(watch->target->address, watch->address) != 0;
     text_copy(watch->target->address, ADDRESS_SIZE, watch->address);
@@ -77,7 +77,7 @@ static void watch_name(struct name_watch *watch, const char *address)
     if (strcmp(watch->address, address) == 0)
         return;
     net_cancel(watch->lookup);
-    watch->lookup = NULL;
+    watch->lookup = nullptr;
     text_copy(watch->address, ADDRESS_SIZE, address);
     look_up(watch);
 }
@@ -164,7 +164,7 @@ static void postgres_free(struct driver *driver)
     brief->errand++;
     close_brief(postgres, true);
     if (postgres->started)
-        pthread_join(postgres->keeper, NULL);
+        pthread_join(postgres->keeper, nullptr);
     net_cancel(postgres->local.lookup);
     net_cancel(postgres->upstream.lookup);
     task_free(postgres->news);
@@ -178,17 +178,17 @@ struct driver *postgres_driver_new(const struct driver_host *host, const struct 
 {
     static const struct driver_operations OPERATIONS = {obey, configure, postgres_free};
     if (!libpq_load(error))
-        return NULL;
+        return nullptr;
     if (strlen(settings->shard->password) >= PASSWORD_SIZE) {
         error_set(error, "the shard's password is longer than %d bytes", PASSWORD_SIZE - 1);
-        return NULL;
+        return nullptr;
     }
     struct postgres *postgres = memory_new(1, sizeof *postgres);
     struct mailbox *mailbox = &postgres->mailbox;
     if (!mailbox_init(mailbox, error)) {
         mailbox_fini(mailbox);
         free(postgres);
-        return NULL;
+        return nullptr;
     }
     postgres->driver.operations = &OPERATIONS;
     postgres->host = *host;

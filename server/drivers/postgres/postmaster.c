@@ -42,9 +42,9 @@ static struct path proc_directory(pid_t pid)
 
 static struct process_status status_of(pid_t pid)
 {
-    struct process_status status = {0};
+    struct process_status status = {};
     char *text = file_text(proc_directory(pid).text, "stat");
-    char *rest = text ? strrchr(text, ')') : NULL;
+    char *rest = text ? strrchr(text, ')') : nullptr;
     if (rest) {
         status.is_postgres = strstr(text, " (postgres) ") || strstr(text, " (postmaster) ");
         strsep(&rest, " ");
@@ -54,9 +54,9 @@ static struct process_status status_of(pid_t pid)
         if (field == STAT_STATE)
             status.state = *value;
         else if (field == STAT_PARENT)
-            status.parent = (pid_t)strtol(value, NULL, 10);
+            status.parent = (pid_t)strtol(value, nullptr, 10);
         else if (field == STAT_START_TIME)
-            status.start_time = strtoull(value, NULL, 10);
+            status.start_time = strtoull(value, nullptr, 10);
     }
     free(text);
     return status;
@@ -112,7 +112,7 @@ static size_t add_last_options(const char **arguments, size_t count, char *text,
     for (char *at = strstr(text, " \""); at && count < ARGUMENTS_MAX;) {
         char *argument = at + 2;
         char *end = strstr(argument, "\" \"");
-        at = end ? end + 1 : NULL;
+        at = end ? end + 1 : nullptr;
         end = end ? end : strrchr(argument, '"');
         if (end)
             *end = '\0';
@@ -215,7 +215,7 @@ bool postmaster_moved(const struct postmaster *postmaster, const char *pgdata)
 
 void postmaster_signal(const struct postmaster *postmaster, int signal)
 {
-    pidfd_send_signal(postmaster->fd, signal, NULL, 0);
+    pidfd_send_signal(postmaster->fd, signal, nullptr, 0);
 }
 
 void postmaster_kill(const struct postmaster *postmaster)
@@ -235,7 +235,7 @@ size_t postmaster_sweep(const struct postmaster *postmaster, int signal)
         return 1; /* Nothing is proved. */
     size_t count = 0;
     for (const struct dirent *entry = readdir(proc); entry; entry = readdir(proc)) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        pid_t pid = (pid_t)strtol(entry->d_name, nullptr, 10);
         if (belongs(postmaster, pid) && kill(pid, signal) == 0)
             count++;
     }
@@ -256,7 +256,7 @@ void postmaster_signal_child(const struct postmaster *postmaster, pid_t pid, int
 
 void postmaster_signal_children(const struct postmaster *postmaster, const char *pids, int signal)
 {
-    char *next = NULL;
+    char *next = nullptr;
     for (long pid = strtol(pids, &next, 10); pid > 0; pid = strtol(next, &next, 10))
         postmaster_signal_child(postmaster, (pid_t)pid, signal);
 }

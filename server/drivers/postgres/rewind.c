@@ -53,7 +53,7 @@ static bool await_checkpoint(struct keeper *keeper, struct error *error)
     session.timeout_ms = CHECKPOINT_PATIENCE_MS;
     char stale[NAME_SIZE];
     bool done = session_value(&session, CHECKPOINT_IS_STALE, 0, stale, sizeof stale) &&
-                (*stale != 't' || session_run(&session, "CHECKPOINT", NULL));
+                (*stale != 't' || session_run(&session, "CHECKPOINT", nullptr));
     session_close(&session);
     return done ||
            error_set(error, "no checkpoint on %s: %s", keeper->brief.order.upstream.name, session.error.text);
@@ -62,7 +62,7 @@ static bool await_checkpoint(struct keeper *keeper, struct error *error)
 static bool shut_down(struct keeper *keeper, struct error *error)
 {
     /* Only a shutdown with no restartpoint to make records how far replay got, which pg_rewind goes by. */
-    session_run(&keeper->session, "CHECKPOINT", NULL);
+    session_run(&keeper->session, "CHECKPOINT", nullptr);
     if (waiter_overtaken(&keeper->waiter) || postmaster_exited(&keeper->postmaster, 0))
         return error_set(error, "the rewind was interrupted");
     keeper->hold = HOLD_RESTART;
@@ -113,7 +113,7 @@ static void flush_source(struct keeper *keeper)
     struct session session;
     struct error only_slower;
     if (upstream_open(keeper, &session, &only_slower))
-        session_run(&session, "SET synchronous_commit = local; SELECT pg_current_xact_id()", NULL);
+        session_run(&session, "SET synchronous_commit = local; SELECT pg_current_xact_id()", nullptr);
     session_close(&session);
 }
 

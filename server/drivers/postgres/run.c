@@ -32,7 +32,7 @@ static uint64_t recall(const struct keeper *keeper)
     struct path expected = preamble(keeper);
     size_t length = strlen(expected.text);
     uint64_t run_id =
-        text && strncmp(text, expected.text, length) == 0 ? strtoull(text + length, NULL, 16) : 0;
+        text && strncmp(text, expected.text, length) == 0 ? strtoull(text + length, nullptr, 16) : 0;
     free(text);
     return run_id ? run_id : keeper->postmaster.birth;
 }
@@ -58,7 +58,7 @@ static void begin_tenure(struct keeper *keeper)
 void run_renew(struct keeper *keeper)
 {
     keeper->run_id = random_id();
-    keeper->following = (struct following){0};
+    keeper->following = (struct following){};
     if (keeper->postmaster.pid) {
         begin_tenure(keeper);
         remember(keeper);
@@ -70,7 +70,7 @@ bool run_find(struct keeper *keeper)
     if (!postmaster_find(&keeper->postmaster, keeper->brief.options.pgdata))
         return false;
     keeper->run_id = recall(keeper);
-    keeper->following = (struct following){0};
+    keeper->following = (struct following){};
     keeper->start_due = 0;
     begin_tenure(keeper);
     return true;
@@ -98,7 +98,8 @@ void run_start(struct keeper *keeper, const struct source *source)
     keeper->shuns_archive = crashed || failed_before;
     if (!pgdata_finish_draft(options->pgdata, error) ||
         (failed_before && !timeline_forget_unreached(options->pgdata, error)) ||
-        !settle_file(keeper, source, error) || !pgdata_set_standby(options->pgdata, source != NULL, error) ||
+        !settle_file(keeper, source, error) ||
+        !pgdata_set_standby(options->pgdata, source != nullptr, error) ||
         !postmaster_start(&keeper->postmaster, options, START_SERVER, error)) {
         keeper->hold = HOLD_NONE;
         return;

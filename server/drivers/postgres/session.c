@@ -7,16 +7,14 @@
 
 static const char CANNOT_CONNECT_NOW[] = "57P03";
 
-static void ignore_notice(void *context, const char *message)
+static void ignore_notice(void *, const char *)
 {
-    (void)context;
-    (void)message;
 }
 
 void session_close(struct session *session)
 {
     libpq.PQfinish(session->connection);
-    session->connection = NULL;
+    session->connection = nullptr;
 }
 
 static bool await(struct session *session, short events, instant_ms deadline)
@@ -63,7 +61,7 @@ enum contact session_open(struct session *session, const struct options *options
         return CONTACT_SILENT;
     }
     session->connection = libpq.PQconnectStart(options_conninfo(options, target, purpose).text);
-    libpq.PQsetNoticeProcessor(session->connection, ignore_notice, NULL);
+    libpq.PQsetNoticeProcessor(session->connection, ignore_notice, nullptr);
     /* The one way to learn the SQLSTATE of a refused connection. */
     libpq.PQsetErrorVerbosity(session->connection, PQERRORS_VERBOSE);
     enum contact contact = establish(session);
@@ -96,20 +94,20 @@ static PGresult *unless_error(struct session *session, PGresult *result)
     const char *message = libpq.PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     error_set(&session->error, "%s", message ? message : "the connection was lost");
     libpq.PQclear(result);
-    return NULL;
+    return nullptr;
 }
 
 PGresult *session_ask(struct session *session, const char *sql, const char *parameter)
 {
     session->sqlstate[0] = '\0';
     if (!session->connection)
-        return NULL;
+        return nullptr;
     instant_ms deadline = clock_now() + session->timeout_ms;
-    bool sent =
-        (parameter ? libpq.PQsendQueryParams(session->connection, sql, 1, NULL, &parameter, NULL, NULL, 0)
-                   : libpq.PQsendQuery(session->connection, sql)) ||
-        explain(session);
-    PGresult *last = NULL;
+    bool sent = (parameter ? libpq.PQsendQueryParams(session->connection, sql, 1, nullptr, &parameter,
+                                                     nullptr, nullptr, 0)
+                           : libpq.PQsendQuery(session->connection, sql)) ||
+                explain(session);
+    PGresult *last = nullptr;
     while (sent && await_result(session, deadline)) {
         PGresult *next = libpq.PQgetResult(session->connection);
         if (!next)
@@ -119,13 +117,13 @@ PGresult *session_ask(struct session *session, const char *sql, const char *para
     }
     libpq.PQclear(last);
     session_close(session);
-    return NULL;
+    return nullptr;
 }
 
 bool session_run(struct session *session, const char *sql, const char *parameter)
 {
     PGresult *result = session_ask(session, sql, parameter);
-    bool succeeded = result != NULL;
+    bool succeeded = result != nullptr;
     libpq.PQclear(result);
     return succeeded;
 }
@@ -139,8 +137,8 @@ const char *first_row(const PGresult *result, int column)
 
 bool session_value(struct session *session, const char *sql, int column, char *out, size_t size)
 {
-    PGresult *result = session_ask(session, sql, NULL);
-    bool succeeded = result != NULL;
+    PGresult *result = session_ask(session, sql, nullptr);
+    bool succeeded = result != nullptr;
     text_copy(out, size, first_row(result, column));
     libpq.PQclear(result);
     return succeeded;

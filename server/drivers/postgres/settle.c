@@ -68,7 +68,7 @@ static const char *slot_bound(struct keeper *keeper)
         uint64_t megabytes = (disk.f_bavail * disk.f_frsize / SLOTS_SHARE_OF_DISK) >> 20;
         text_format(bound, NAME_SIZE, "%" PRIu64 "MB", megabytes < INT32_MAX ? megabytes : INT32_MAX);
     }
-    return *bound ? bound : NULL;
+    return *bound ? bound : nullptr;
 }
 
 static void reload(struct keeper *keeper)
@@ -83,7 +83,7 @@ bool settle_file(struct keeper *keeper, const struct source *source, struct erro
     const struct look *look = &keeper->look;
     struct wanted wanted = wanted_for(keeper, source);
     /* Only where there is one, or our lines would also undo the target of someone who restores a backup. */
-    const char *no_target = look->has_target ? "" : NULL;
+    const char *no_target = look->has_target ? "" : nullptr;
     const struct parameter parameters[] = {
         {"synchronous_standby_names", wanted.standby_names},
         {"primary_conninfo", wanted.source->conninfo.text},
@@ -96,10 +96,10 @@ bool settle_file(struct keeper *keeper, const struct source *source, struct erro
         {"recovery_target_name", no_target},
         {"recovery_target_time", no_target},
         {"recovery_target_xid", no_target},
-        {"synchronous_commit", look->commits_skip_standbys ? "on" : NULL},
+        {"synchronous_commit", look->commits_skip_standbys ? "on" : nullptr},
         /* For what no slot holds: the WAL that pg_rewind reads, and that siblings need after a promotion. */
-        {"wal_keep_size", look->keeps_no_wal ? "256MB" : NULL},
-        {"max_slot_wal_keep_size", look->slots_unbounded ? slot_bound(keeper) : NULL},
+        {"wal_keep_size", look->keeps_no_wal ? "256MB" : nullptr},
+        {"max_slot_wal_keep_size", look->slots_unbounded ? slot_bound(keeper) : nullptr},
     };
     bool detached = source && !*source->conninfo.text;
     struct cover cover = {NO_ARCHIVE, detached && (look->row ? look->reads_archive : keeper->shuns_archive)};
@@ -121,7 +121,7 @@ static const char *first_not_in_force(const struct look *look, const struct want
         return "primary_slot_name";
     if (strcmp(look->run_mark, wanted->run_mark) != 0)
         return "hearsay.run";
-    return look->commits_skip_standbys ? "synchronous_commit" : NULL;
+    return look->commits_skip_standbys ? "synchronous_commit" : nullptr;
 }
 
 static void await_reload(struct keeper *keeper, const char *parameter)

@@ -37,7 +37,7 @@ static bool renew(struct keeper *keeper)
         text_append(list, sizeof list, "%s ", slot_name_of(guard->replicas[i].name).text);
     for (size_t i = 0; i < options->sibling_count; i++)
         text_append(list, sizeof list, "%s ", slot_name_of(options->siblings[i]).text);
-    return session_run(&keeper->session, DROP_IDLE " AND wal_status = 'lost'", NULL) &&
+    return session_run(&keeper->session, DROP_IDLE " AND wal_status = 'lost'", nullptr) &&
            session_run(&keeper->session, CREATE_MISSING, list);
 }
 
@@ -59,5 +59,5 @@ void slots_keep(struct keeper *keeper)
 void slots_drop(struct keeper *keeper)
 {
     if (is_due(keeper))
-        session_run(&keeper->session, DROP_IDLE, NULL);
+        session_run(&keeper->session, DROP_IDLE, nullptr);
 }

@@ -73,7 +73,7 @@ static void tend_database(struct keeper *keeper)
     bool resumable = keeper->hold == HOLD_QUIESCED && (role == ROLE_QUIESCED || role == ROLE_PRIMARY);
     if (resumable && report_quiesced(keeper)) {
         if (role == ROLE_PRIMARY && keeper_has_lease(keeper))
-            run_start(keeper, NULL);
+            run_start(keeper, nullptr);
         return;
     }
     if (keeper->hold == HOLD_RECOVER && role != ROLE_UNTOUCHED) {

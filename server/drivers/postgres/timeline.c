@@ -18,14 +18,14 @@ enum {
 
 uint64_t lsn_parse(const char *text)
 {
-    char *end = NULL;
+    char *end = nullptr;
     uint64_t high = strtoull(text, &end, 16);
-    return *end == '/' ? high << 32 | strtoull(end + 1, NULL, 16) : 0;
+    return *end == '/' ? high << 32 | strtoull(end + 1, nullptr, 16) : 0;
 }
 
 struct waypoint waypoint_parse(const char *text)
 {
-    char *rest = NULL;
+    char *rest = nullptr;
     uint32_t timeline = (uint32_t)strtoul(text, &rest, 10);
     return (struct waypoint){timeline, lsn_parse(rest)};
 }
@@ -40,10 +40,10 @@ static bool parse_line(struct lineage *lineage, const char *line)
 {
     line += strspn(line, " \t\r");
     if (strncmp(line, SIGNATURE, strlen(SIGNATURE)) == 0)
-        newest(lineage)->epoch = strtoull(line + strlen(SIGNATURE), NULL, 10);
+        newest(lineage)->epoch = strtoull(line + strlen(SIGNATURE), nullptr, 10);
     if (!*line || *line == '#')
         return true;
-    char *rest = NULL;
+    char *rest = nullptr;
     newest(lineage)->number = (uint32_t)strtoul(line, &rest, 10);
     uint64_t begin = lsn_parse(rest);
     lineage->timelines[lineage->count++].begin = begin;
@@ -95,7 +95,7 @@ static uint32_t highest_with(const char *pgdata, const char *pattern, uint32_t l
             continue;
         char digits[NUMBER_DIGITS + 1];
         text_copy(digits, sizeof digits, entry->d_name);
-        uint32_t number = (uint32_t)strtoul(digits, NULL, 16);
+        uint32_t number = (uint32_t)strtoul(digits, nullptr, 16);
         if (number > highest && number < limit)
             highest = number;
     }
@@ -146,7 +146,7 @@ bool lineage_find(struct lineage *lineage, const char *pgdata, uint64_t offset, 
 void lineage_fini(struct lineage *lineage)
 {
     free(lineage->timelines);
-    lineage->timelines = NULL;
+    lineage->timelines = nullptr;
     lineage->count = 0;
 }
 

@@ -58,7 +58,7 @@ bool tool_run(struct keeper *keeper, struct tool *tool, struct error *error)
     log_info("running %s", program.text);
     struct process *process =
         process_start(loop, &(struct process_request){.arguments = arguments,
-                                                      .environment = (const char *[]){"LANGUAGE=en", NULL},
+                                                      .environment = (const char *[]){"LANGUAGE=en", nullptr},
                                                       .directory = "/",
                                                       .done = on_done,
                                                       .progress = on_progress,

@@ -32,7 +32,7 @@ static bool fetch_lineage(struct session *session, uint32_t number, struct linea
         return lineage_parse(lineage, number, "");
     char command[NAME_SIZE];
     text_format(command, sizeof command, "TIMELINE_HISTORY %" PRIu32, number);
-    PGresult *result = session_ask(session, command, NULL);
+    PGresult *result = session_ask(session, command, nullptr);
     bool fetched = result && (lineage_parse(lineage, number, first_row(result, 1)) ||
                               error_set(&session->error, "its timeline history is malformed"));
     libpq.PQclear(result);
@@ -54,11 +54,11 @@ static enum verdict judge_kinship(const struct keeper *keeper, enum kinship kins
 
 static enum verdict judge_data(struct keeper *keeper, struct session *session, uint64_t offset)
 {
-    PGresult *system = session_ask(session, "IDENTIFY_SYSTEM", NULL);
+    PGresult *system = session_ask(session, "IDENTIFY_SYSTEM", nullptr);
     if (!system)
         return VERDICT_UNKNOWN;
-    uint64_t family = strtoull(first_row(system, 0), NULL, 10);
-    uint32_t number = (uint32_t)strtoul(first_row(system, 1), NULL, 10);
+    uint64_t family = strtoull(first_row(system, 0), nullptr, 10);
+    uint32_t number = (uint32_t)strtoul(first_row(system, 1), nullptr, 10);
     uint64_t their_offset = lsn_parse(first_row(system, 2));
     libpq.PQclear(system);
     uint64_t own_family = keeper->control.system_identifier;
@@ -71,7 +71,7 @@ static enum verdict judge_data(struct keeper *keeper, struct session *session, u
     }
     if (!offset)
         return VERDICT_FOLLOW;
-    struct lineage theirs = {0};
+    struct lineage theirs = {};
     enum verdict verdict = VERDICT_UNKNOWN;
     if (fetch_lineage(session, number, &theirs))
         verdict = judge_kinship(keeper, lineage_compare(&keeper->lineage, offset, &theirs, their_offset),
@@ -87,7 +87,7 @@ static bool choose_source(struct keeper *keeper, struct session *session)
     struct slot_name slot = slot_name_of(brief->options.name);
     char command[2 * NAME_SIZE];
     text_format(command, sizeof command, "CREATE_REPLICATION_SLOT %s PHYSICAL RESERVE_WAL", slot.text);
-    bool exists = session_run(session, command, NULL) || strcmp(session->sqlstate, DUPLICATE_OBJECT) == 0;
+    bool exists = session_run(session, command, nullptr) || strcmp(session->sqlstate, DUPLICATE_OBJECT) == 0;
     if (!session->connection)
         return false;
     keeper->following.source = (struct source){

@@ -105,9 +105,8 @@ static void drain(struct capture *capture)
         continue;
 }
 
-static void on_readable(evutil_socket_t descriptor, short what, void *context)
+static void on_readable(evutil_socket_t, short, void *context)
 {
-    (void)descriptor, (void)what;
     struct capture *capture = context;
     struct process *process = capture->process;
     if (!read_chunk(capture) || capture != &process->errors || !process->progress)
@@ -119,7 +118,7 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context)
 
 static void reap(struct process *process, struct process_result *result)
 {
-    siginfo_t child = {0};
+    siginfo_t child = {};
     waitid(P_PID, (id_t)process->pid, &child, WEXITED);
     drain(&process->output);
     drain(&process->errors);
@@ -142,14 +141,13 @@ static void reap(struct process *process, struct process_result *result)
         text_append(result->summary, TEXT_SIZE, ": %s", line);
 }
 
-static void on_ended(evutil_socket_t descriptor, short what, void *context)
+static void on_ended(evutil_socket_t, short what, void *context)
 {
-    (void)descriptor;
     struct process *process = context;
     if (!(what & EV_READ)) {
         process->timed_out = true;
         process_signal(process, SIGKILL);
-        event_add(process->ended, NULL);
+        event_add(process->ended, nullptr);
         return;
     }
     struct process_result result = {.end = PROCESS_NOT_STARTED,
@@ -235,15 +233,15 @@ static int open_capture(struct event_base *loop, struct process *process, struct
     capture->process = process;
     /* At the users' priority, so that a program that floods its output cannot starve the protocol. */
     capture->readable = event_new(loop, ends[0], EV_READ | EV_PERSIST, on_readable, capture);
-    event_add(capture->readable, NULL);
+    event_add(capture->readable, nullptr);
     return ends[1];
 }
 
 static void *wait_for_child(void *pid)
 {
-    waitpid(*(pid_t *)pid, NULL, 0);
+    waitpid(*(pid_t *)pid, nullptr, 0);
     free(pid);
-    return NULL;
+    return nullptr;
 }
 
 static void discard_child(struct process *process)
@@ -252,7 +250,7 @@ static void discard_child(struct process *process)
         return;
     process_signal(process, SIGKILL);
     pid_t *pid = memory_copy(&process->pid, sizeof *pid);
-    if (!thread_start(NULL, "reaper", wait_for_child, pid))
+    if (!thread_start(nullptr, "reaper", wait_for_child, pid))
         wait_for_child(pid);
     process->pid = 0;
 }
@@ -292,7 +290,7 @@ struct process *process_start(struct event_base *loop, const struct process_requ
     if (child < 0)
         event_active(process->ended, EV_READ, 0);
     else
-        event_add(process->ended, request->timeout_ms > 0 ? &timeout : NULL);
+        event_add(process->ended, request->timeout_ms > 0 ? &timeout : nullptr);
     return process;
 }
 

@@ -38,7 +38,7 @@ struct request *batch_add_words(struct batch *batch, const char *const *words)
     while (words[count])
         count++;
     char *text;
-    int size = redisFormatCommandArgv(&text, count, (const char **)words, NULL);
+    int size = redisFormatCommandArgv(&text, count, (const char **)words, nullptr);
     if (size < 0)
         abort(); /* out of memory */
     evbuffer_add(batch->text, text, (size_t)size);
@@ -46,7 +46,7 @@ struct request *batch_add_words(struct batch *batch, const char *const *words)
 
     batch->requests = memory_resize(batch->requests, batch->count + 1, sizeof *batch->requests);
     struct request *request = &batch->requests[batch->count++];
-    *request = (struct request){0};
+    *request = (struct request){};
     text_copy(request->name, sizeof request->name, words[0]);
     if (count > 1 && has_subcommands(words[0]))
         text_append(request->name, sizeof request->name, " %s", words[1]);
@@ -58,7 +58,7 @@ static const redisReplyObjectFunctions *unbounded;
 
 static void *create_bounded_array(const redisReadTask *task, int elements)
 {
-    return task->parent || elements > REPLY_ELEMENTS_MAX ? NULL : unbounded->createArray(task, elements);
+    return task->parent || elements > REPLY_ELEMENTS_MAX ? nullptr : unbounded->createArray(task, elements);
 }
 
 redisReader *batch_reader_new(void)
@@ -89,7 +89,7 @@ bool batch_collect(struct batch *batch, redisReader *reader, struct error *error
 
 const char *reply_text(const redisReply *reply)
 {
-    return reply->type == REDIS_REPLY_STRING || reply->type == REDIS_REPLY_STATUS ? reply->str : NULL;
+    return reply->type == REDIS_REPLY_STRING || reply->type == REDIS_REPLY_STATUS ? reply->str : nullptr;
 }
 
 bool request_failed(const struct request *request, const char *code)

@@ -28,7 +28,7 @@ void batch_free(struct batch *batch);
 
 /* `words` ends with NULL. The result lasts until the next call. */
 struct request *batch_add_words(struct batch *batch, const char *const *words);
-#define batch_add(batch, ...) batch_add_words(batch, (const char *const[]){__VA_ARGS__, NULL})
+#define batch_add(batch, ...) batch_add_words(batch, (const char *const[]){__VA_ARGS__, nullptr})
 
 /* A reader that refuses replies far larger than any that the driver asks for. */
 redisReader *batch_reader_new(void);

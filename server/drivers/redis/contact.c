@@ -40,14 +40,14 @@ static void end_attempt(struct contact *contact)
 {
     net_cancel(contact->lookup);
     redis_link_close(contact->attempt);
-    contact->lookup = NULL;
-    contact->attempt = NULL;
+    contact->lookup = nullptr;
+    contact->attempt = nullptr;
 }
 
 static void retry_after(struct contact *contact, duration_ms delay_ms)
 {
     redis_link_close(contact->link);
-    contact->link = NULL;
+    contact->link = nullptr;
     end_attempt(contact);
     task_after(contact->retry, delay_ms);
 }
@@ -85,7 +85,7 @@ static void greeted(struct contact *contact, const struct batch *greeting)
     }
     redis_link_close(contact->link);
     contact->link = contact->attempt;
-    contact->attempt = NULL;
+    contact->attempt = nullptr;
     contact->handlers->begun(contact->context, run_id);
 }
 
@@ -120,7 +120,7 @@ static void open_link(struct contact *contact)
 static void on_resolved(void *context, const struct resolved *resolved)
 {
     struct contact *contact = context;
-    contact->lookup = NULL;
+    contact->lookup = nullptr;
     if (resolved->count == 0) {
         attempt_failed(contact, LOSS_BROKEN, resolved->error.text);
         return;
@@ -174,7 +174,7 @@ void contact_free(struct contact *contact)
 bool contact_configure(struct contact *contact, const struct settings *settings, struct error *error)
 {
     const struct shard_settings *shard = settings->shard;
-    struct link_target target = {0};
+    struct link_target target = {};
     uint16_t port;
     if (!net_split(settings->self->service_local, target.server_name, &port, error))
         return false;
@@ -199,7 +199,7 @@ const char *contact_password(const struct contact *contact)
 
 bool contact_uses_tls(const struct contact *contact)
 {
-    return contact->target.tls != NULL;
+    return contact->target.tls != nullptr;
 }
 
 const char *contact_address(const struct contact *contact)
@@ -215,7 +215,7 @@ void contact_send(struct contact *contact, struct batch *batch)
 void contact_doubt(struct contact *contact, duration_ms patience_ms)
 {
     bool attempting = contact->attempt || contact->lookup;
-    if (attempting ? clock_now() - contact->attempted_at >= patience_ms : contact->link != NULL)
+    if (attempting ? clock_now() - contact->attempted_at >= patience_ms : contact->link != nullptr)
         attempt(contact);
 }
 

@@ -72,7 +72,7 @@ static bool may_hide_writes(const char *info, const struct position *position)
 
 static struct position read_position(const char *info, bool lost_data, bool has_functions)
 {
-    struct position position = {0};
+    struct position position = {};
     if (!lost_data) {
         position.history = info_id(info, "master_replid");
         position.offset = info_number(info, "master_repl_offset");

@@ -27,7 +27,7 @@ bool info_is(const char *info, const char *name, const char *value)
 
 static uint64_t number(const char *text)
 {
-    return isdigit((unsigned char)*text) ? strtoull(text, NULL, 10) : 0;
+    return isdigit((unsigned char)*text) ? strtoull(text, nullptr, 10) : 0;
 }
 
 uint64_t info_number(const char *info, const char *name)

@@ -47,7 +47,7 @@ static void stop_connecting(struct redis_link *link)
         return;
     int descriptor = event_get_fd(link->connecting);
     event_free(link->connecting);
-    link->connecting = NULL;
+    link->connecting = nullptr;
     if (descriptor >= 0)
         close(descriptor);
 }
@@ -109,7 +109,7 @@ static void on_readable(struct bufferevent *stream, void *context)
 
 static void explain_end(struct redis_link *link, struct error *error)
 {
-    SSL *tls = link->target.tls ? bufferevent_openssl_get_ssl(link->stream) : NULL;
+    SSL *tls = link->target.tls ? bufferevent_openssl_get_ssl(link->stream) : nullptr;
     unsigned long tls_error = tls ? bufferevent_get_openssl_error(link->stream) : 0;
     /* A server that is full says so and hangs up. */
     if (link->queue && request_failed(&link->queue->requests[0], ""))
@@ -125,9 +125,8 @@ static void explain_end(struct redis_link *link, struct error *error)
                   tls ? "" : " (if it requires TLS, set the shard's tls)");
 }
 
-static void on_stream_event(struct bufferevent *stream, short what, void *context)
+static void on_stream_event(struct bufferevent *, short what, void *context)
 {
-    (void)stream;
     struct redis_link *link = context;
     if (what & BEV_EVENT_CONNECTED)
         return;
@@ -153,13 +152,13 @@ static struct bufferevent *stream_new(struct redis_link *link, int descriptor)
 static void begin_stream(struct redis_link *link, int descriptor)
 {
     event_free(link->connecting);
-    link->connecting = NULL;
+    link->connecting = nullptr;
     setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     /* Closing discards what is unsent, so that an old order cannot arrive after a newer one. */
     setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     link->stream = stream_new(link, descriptor);
     bufferevent_priority_set(link->stream, PRIORITY_PROTOCOL);
-    bufferevent_setcb(link->stream, on_readable, NULL, on_stream_event, link);
+    bufferevent_setcb(link->stream, on_readable, nullptr, on_stream_event, link);
     bufferevent_enable(link->stream, EV_READ);
     for (struct batch *batch = link->queue; batch; batch = batch->next)
         bufferevent_write_buffer(link->stream, batch->text);
@@ -188,7 +187,7 @@ static void try_next_address(struct redis_link *link)
     if (failed)
         event_active(link->connecting, EV_TIMEOUT, 0);
     else
-        event_add(link->connecting, NULL);
+        event_add(link->connecting, nullptr);
 }
 
 static void on_connect(evutil_socket_t descriptor, short what, void *context)

@@ -80,7 +80,7 @@ static void send_held_clients_away(struct plan *plan)
 static void stay_read_only(struct plan *plan)
 {
     set(plan, SETTING_READ_ONLY, "yes");
-    users_admit(plan->batch, plan->facts, NULL, 0);
+    users_admit(plan->batch, plan->facts, nullptr, 0);
     if (plan->notes->holding && plan->order->hold_clients)
         return;
     send_held_clients_away(plan);

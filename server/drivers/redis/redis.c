@@ -252,7 +252,7 @@ static void on_begun(void *context, uint64_t server_run_id)
     struct redis *redis = context;
     forget_link(redis);
     if (server_run_id != redis->server_run_id) {
-        redis->notes = (struct notes){0};
+        redis->notes = (struct notes){};
         redis->facts.replication.lost_data = false;
     }
     redis->server_run_id = server_run_id;
@@ -373,5 +373,5 @@ struct driver *redis_driver_new(const struct driver_host *host, const struct set
     if (contact_configure(redis->contact, settings, error))
         return &redis->driver;
     redis_free(&redis->driver);
-    return NULL;
+    return nullptr;
 }

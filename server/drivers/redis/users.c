@@ -22,7 +22,7 @@ struct login login_derive(const char *secret, uint64_t upstream_run_id, member_i
                 replica);
     uint8_t digest[SHA256_DIGEST_LENGTH];
     if (!HMAC(EVP_sha256(), secret, (int)strlen(secret), (const uint8_t *)login.user, strlen(login.user),
-              digest, NULL))
+              digest, nullptr))
         abort(); /* out of memory */
     write_digest(login.password, digest);
     return login;

@@ -45,7 +45,7 @@ struct resource {
     bool of_page;
     /* Returns the status. */
     int (*write)(const struct http *http, struct evbuffer *body);
-    const char *text; /* of one that never changes */
+    const void *text; /* of one that never changes */
 };
 
 static int verdict(struct evbuffer *body, bool good, const char *yes, const char *no)
@@ -107,7 +107,7 @@ static const struct resource *find_resource(struct evhttp_request *request)
     for (size_t i = 0; path && i < COUNT_OF(resources); i++)
         if (strcmp(path, resources[i].path) == 0)
             return &resources[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool host_is_local(const char *host)
@@ -166,7 +166,7 @@ static void on_request(struct evhttp_request *request, void *context)
     }
     if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
         evbuffer_drain(evhttp_request_get_output_buffer(request), SIZE_MAX);
-    evhttp_send_reply(request, status, NULL, NULL);
+    evhttp_send_reply(request, status, nullptr, nullptr);
 }
 
 static void on_closed(struct evhttp_connection *connection, void *context)
@@ -184,12 +184,12 @@ static void on_closed(struct evhttp_connection *connection, void *context)
 static void count_newcomer(void *context)
 {
     struct http *http = context;
-    void *connection = NULL;
+    void *connection = nullptr;
     if (!http->newcomer)
         return;
-    bufferevent_getcb(http->newcomer, NULL, NULL, NULL, &connection);
+    bufferevent_getcb(http->newcomer, nullptr, nullptr, nullptr, &connection);
     bufferevent_decref(http->newcomer);
-    http->newcomer = NULL;
+    http->newcomer = nullptr;
     if (!connection)
         return;
     if (http->connection_count == CONNECTIONS_MAX)
@@ -240,11 +240,11 @@ void http_listen(struct http *http, int fd)
 {
     if (http->socket)
         evhttp_del_accept_socket(http->server, http->socket);
-    http->socket = NULL;
+    http->socket = nullptr;
     if (fd >= 0)
         http->socket = evhttp_bind_listener(
-            http->server,
-            evconnlistener_new(http->loop, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd));
+            http->server, evconnlistener_new(http->loop, nullptr, nullptr,
+                                             LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd));
 }
 
 void http_publish_page(struct http *http, bool public)

@@ -84,13 +84,13 @@ struct label {
     const char *value;
 };
 
-#define LABELS(...)        \
-    (const struct label[]) \
-    {                      \
-        __VA_ARGS__,       \
-        {                  \
-            NULL, NULL     \
-        }                  \
+#define LABELS(...)          \
+    (const struct label[])   \
+    {                        \
+        __VA_ARGS__,         \
+        {                    \
+            nullptr, nullptr \
+        }                    \
     }
 
 static void write_label(struct evbuffer *out, char separator, const struct label *label)
@@ -152,15 +152,15 @@ static void sample_cluster(const struct scrape *scrape)
            LABELS({"cluster", hub_cluster_name(hub)}, {"member", view_self(scrape->node)->profile.name},
                   {"version", HEARSAY_VERSION}),
            1);
-    sample(scrape, CLUSTER_OK, NULL, view.ok);
-    sample(scrape, IN_TOUCH, NULL, view.in_touch);
-    sample(scrape, CONFIG_VERSION, NULL, (double)view.config_version);
-    sample(scrape, PROBLEMS, NULL, (double)(hub_problem_count(hub) + (view.problem[0] != '\0')));
+    sample(scrape, CLUSTER_OK, nullptr, view.ok);
+    sample(scrape, IN_TOUCH, nullptr, view.in_touch);
+    sample(scrape, CONFIG_VERSION, nullptr, (double)view.config_version);
+    sample(scrape, PROBLEMS, nullptr, (double)(hub_problem_count(hub) + (view.problem[0] != '\0')));
 }
 
 static void sample_members(const struct scrape *scrape)
 {
-    size_t counts[HEALTH_FAIL + 1] = {0};
+    size_t counts[HEALTH_FAIL + 1] = {};
     instant_ms now = clock_now();
     for (size_t i = 0; i < view_member_count(scrape->node); i++) {
         const struct member *member = view_member_at(scrape->node, i);
@@ -188,7 +188,7 @@ static void sample_shard(const struct scrape *scrape, const struct shard_view *v
             sample(scrape, LAG_SECONDS, replica, seconds(each->lag_ms));
         }
     }
-    sample(scrape, HAS_PRIMARY, shard, view->primary != NULL);
+    sample(scrape, HAS_PRIMARY, shard, view->primary != nullptr);
     sample(scrape, EPOCH, shard, (double)view->epoch);
     sample(scrape, PAUSED, shard, view->config->paused);
     sample(scrape, IN_SYNC, shard, (double)in_sync);
@@ -202,7 +202,7 @@ static void sample_shard(const struct scrape *scrape, const struct shard_view *v
 
 static void sample_elections(const struct scrape *scrape, const char *shard)
 {
-    const struct failovers *failovers = NULL;
+    const struct failovers *failovers = nullptr;
     HASH_FIND_STR(scrape->metrics->failovers, shard, failovers);
     /* Zeros too, or increase() would miss the first. */
     for (enum cause cause = 0; cause <= CAUSE_REELECTION; cause++)
@@ -266,7 +266,7 @@ static void count_failover(void *context, const struct update *update)
     const char *shard = update->history->entry.shard;
     if (!view_election(hub_node(metrics->hub), shard, &view))
         return;
-    struct failovers *failovers = NULL;
+    struct failovers *failovers = nullptr;
     HASH_FIND_STR(metrics->failovers, shard, failovers);
     if (!failovers) {
         failovers = arena_new(&metrics->arena, 1, sizeof *failovers);

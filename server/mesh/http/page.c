@@ -6,13 +6,15 @@
 #include <event2/buffer.h>
 #include <jansson.h>
 
-#define EMBED(symbol, file)                                                            \
-    __asm__(".pushsection .rodata\n.global " #symbol "\n.hidden " #symbol "\n" #symbol \
-            ": .incbin \"" PAGE_DIRECTORY "/" file "\"\n.byte 0\n.popsection")
-
-EMBED(page_html, "index.html");
-EMBED(page_css, "page.css");
-EMBED(page_js, "page.js");
+const uint8_t page_html[] = {
+#embed "page/index.html" suffix(, 0)
+};
+const uint8_t page_css[] = {
+#embed "page/page.css" suffix(, 0)
+};
+const uint8_t page_js[] = {
+#embed "page/page.js" suffix(, 0)
+};
 
 /* A page is asked for twice a second, so it lists only so many, and those in trouble first. */
 enum {

@@ -5,6 +5,6 @@
 
 struct evbuffer;
 
-extern const char page_html[], page_css[], page_js[];
+extern const uint8_t page_html[], page_css[], page_js[];
 
 void page_write_status(const struct hub *hub, struct evbuffer *out);

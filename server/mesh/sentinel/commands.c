@@ -20,10 +20,8 @@ static bool authenticate(struct client *client, struct bytes password)
     return true;
 }
 
-static void run_ok(struct client *client, const struct bytes *words, size_t count)
+static void run_ok(struct client *client, const struct bytes *, size_t)
 {
-    (void)words;
-    (void)count;
     resp_line(&client->writer, "+OK");
 }
 
@@ -104,20 +102,16 @@ static void run_setname(struct client *client, const struct bytes *words, size_t
     run_ok(client, words, count);
 }
 
-static void run_getname(struct client *client, const struct bytes *words, size_t count)
+static void run_getname(struct client *client, const struct bytes *, size_t)
 {
-    (void)words;
-    (void)count;
     if (client->name[0])
         resp_text(&client->writer, client->name);
     else
         resp_null(&client->writer, '$');
 }
 
-static void run_id(struct client *client, const struct bytes *words, size_t count)
+static void run_id(struct client *client, const struct bytes *, size_t)
 {
-    (void)words;
-    (void)count;
     resp_integer(&client->writer, client->id);
 }
 

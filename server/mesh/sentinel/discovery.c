@@ -119,10 +119,8 @@ static bool hold_for_shard(struct client *client, const struct shard_view *view)
     return hold_for_election(client, routes_find(client->sentinel->routes, view->config->name));
 }
 
-static void run_masters(struct client *client, const struct bytes *words, size_t count)
+static void run_masters(struct client *client, const struct bytes *, size_t)
 {
-    (void)words;
-    (void)count;
     const struct sentinel *sentinel = client->sentinel;
     for (size_t i = 0; i < routes_count(sentinel->routes); i++)
         if (hold_for_election(client, routes_at(sentinel->routes, i)))
@@ -137,17 +135,15 @@ static void run_masters(struct client *client, const struct bytes *words, size_t
     }
 }
 
-static void run_master(struct client *client, const struct bytes *words, size_t count)
+static void run_master(struct client *client, const struct bytes *words, size_t)
 {
-    (void)count;
     struct shard_view view;
     if (require_shard(client, words[0], &view) && !hold_for_shard(client, &view))
         write_master(client, &view);
 }
 
-static void run_get_address(struct client *client, const struct bytes *words, size_t count)
+static void run_get_address(struct client *client, const struct bytes *words, size_t)
 {
-    (void)count;
     const struct sentinel *sentinel = client->sentinel;
     char name[NAME_SIZE];
     resp_word_copy(name, sizeof name, words[0]);
@@ -162,9 +158,8 @@ static void run_get_address(struct client *client, const struct bytes *words, si
     }
 }
 
-static void run_replicas(struct client *client, const struct bytes *words, size_t count)
+static void run_replicas(struct client *client, const struct bytes *words, size_t)
 {
-    (void)count;
     struct shard_view view;
     if (!require_shard(client, words[0], &view))
         return;
@@ -199,9 +194,8 @@ static struct host_port sentinel_address(const struct member *member)
     return address;
 }
 
-static void run_sentinels(struct client *client, const struct bytes *words, size_t count)
+static void run_sentinels(struct client *client, const struct bytes *words, size_t)
 {
-    (void)count;
     struct shard_view view;
     if (!require_shard(client, words[0], &view))
         return;
@@ -221,9 +215,8 @@ static void run_sentinels(struct client *client, const struct bytes *words, size
     }
 }
 
-static void run_ckquorum(struct client *client, const struct bytes *words, size_t count)
+static void run_ckquorum(struct client *client, const struct bytes *words, size_t)
 {
-    (void)count;
     struct shard_view view;
     if (!require_shard(client, words[0], &view))
         return;
@@ -243,7 +236,7 @@ static void run_ckquorum(struct client *client, const struct bytes *words, size_
 static void on_switched(void *context, const struct outcome *outcome)
 {
     struct client *client = context;
-    client->command = NULL;
+    client->command = nullptr;
     if (outcome->code == OUTCOME_DONE)
         resp_line(&client->writer, "+OK");
     else
@@ -264,10 +257,8 @@ static void run_failover(struct client *client, const struct bytes *words, size_
                         on_switched, client);
 }
 
-static void run_myid(struct client *client, const struct bytes *words, size_t count)
+static void run_myid(struct client *client, const struct bytes *, size_t)
 {
-    (void)words;
-    (void)count;
     char run_id[RUN_ID_SIZE];
     format_run_id(run_id, view_self(hub_node(client->sentinel->hub)));
     resp_text(&client->writer, run_id);
@@ -292,10 +283,8 @@ void run_sentinel(struct client *client, const struct bytes *words, size_t count
     client_dispatch(client, commands, COUNT_OF(commands), "sentinel ", words, count);
 }
 
-void run_info(struct client *client, const struct bytes *words, size_t count)
+void run_info(struct client *client, const struct bytes *, size_t)
 {
-    (void)words;
-    (void)count;
     const struct sentinel *sentinel = client->sentinel;
     const struct cluster_config *config = view_config(hub_node(sentinel->hub));
     struct text_stream stream;
@@ -321,10 +310,8 @@ void run_info(struct client *client, const struct bytes *words, size_t count)
     free(text);
 }
 
-void run_role(struct client *client, const struct bytes *words, size_t count)
+void run_role(struct client *client, const struct bytes *, size_t)
 {
-    (void)words;
-    (void)count;
     const struct routes *routes = client->sentinel->routes;
     resp_array(&client->writer, 2);
     resp_text(&client->writer, "sentinel");

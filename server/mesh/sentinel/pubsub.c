@@ -9,7 +9,7 @@ struct host_port split_address(const char *address)
 {
     struct host_port parts;
     struct error ignored;
-    return address_parse(&parts, address, &ignored) ? parts : (struct host_port){0};
+    return address_parse(&parts, address, &ignored) ? parts : (struct host_port){};
 }
 
 static void confirm(struct client *client, const char *verb, const char *topic)
@@ -74,7 +74,7 @@ static void unsubscribe(struct client *client, const struct bytes *words, size_t
         }
     }
     if (!answered)
-        confirm(client, verb, NULL);
+        confirm(client, verb, nullptr);
 }
 
 void run_subscribe(struct client *client, const struct bytes *words, size_t count)

@@ -59,7 +59,8 @@ void resp_integer(const struct resp_writer *writer, int64_t value);
 /* `kind` is '$' or '*', which RESP2 tells apart. */
 void resp_null(const struct resp_writer *writer, char kind);
 /* A status ("+OK") or an error ("-ERR ..."). Whatever it quotes stays on the one line. */
-void resp_line(const struct resp_writer *writer, const char *format, ...) PRINTF_LIKE(2);
+[[gnu::format(printf, 2, 3)]]
+void resp_line(const struct resp_writer *writer, const char *format, ...);
 
 /* A map of strings, such as describes one server. It has room for a few addresses and many numbers. */
 struct resp_fields {

@@ -119,15 +119,13 @@ void client_resume(struct client *client)
         client_free(client);
 }
 
-static void on_ready(struct bufferevent *connection, void *context)
+static void on_ready(struct bufferevent *, void *context)
 {
-    (void)connection;
     client_resume(context);
 }
 
-static void on_event(struct bufferevent *connection, short what, void *context)
+static void on_event(struct bufferevent *, short what, void *context)
 {
-    (void)connection;
     struct client *client = context;
     if (what & BEV_EVENT_CONNECTED) {
         client_judge(client);
@@ -139,10 +137,8 @@ static void on_event(struct bufferevent *connection, short what, void *context)
     }
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *context)
+static void on_timer(evutil_socket_t, short, void *context)
 {
-    (void)fd;
-    (void)what;
     struct client *client = context;
     const struct access *access = client->sentinel->access;
     bool stranger = client->judged ? client->right == RIGHT_NONE
@@ -169,7 +165,7 @@ void sentinel_serve(struct sentinel *sentinel, struct bufferevent *connection)
     struct timeval to_authenticate = clock_span(AUTH_TIMEOUT_MS);
     struct timeval to_write = clock_span(WRITE_TIMEOUT_MS);
     evtimer_add(client->timer, &to_authenticate);
-    bufferevent_set_timeouts(connection, NULL, &to_write);
+    bufferevent_set_timeouts(connection, nullptr, &to_write);
     bufferevent_setcb(connection, on_ready, on_ready, on_event, client);
     bufferevent_enable(connection, EV_READ);
 }
@@ -201,7 +197,7 @@ static void on_accepted(void *context, int fd)
     }
     /* A subscriber says nothing for days, so only this finds one whose host has gone. */
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    sentinel_serve(sentinel, access_accept(sentinel->access, sentinel->loop, fd, NULL));
+    sentinel_serve(sentinel, access_accept(sentinel->access, sentinel->loop, fd, nullptr));
 }
 
 static void on_routes_settled(void *context)
@@ -214,7 +210,7 @@ static void on_routes_settled(void *context)
 
 static size_t client_limit(void)
 {
-    struct rlimit descriptors = {0};
+    struct rlimit descriptors = {};
     getrlimit(RLIMIT_NOFILE, &descriptors);
     size_t share = descriptors.rlim_cur / DESCRIPTOR_SHARE;
     return share < CLIENTS_MAX ? share : CLIENTS_MAX;
@@ -229,12 +225,12 @@ struct sentinel *sentinel_new(struct event_base *loop, struct hub *hub, struct r
         .hub = hub,
         .routes = routes,
         .access = access,
-        .follower = {publish_move, on_routes_settled, sentinel, NULL},
+        .follower = {publish_move, on_routes_settled, sentinel, nullptr},
         .client_limit = client_limit(),
         .commands = hub_counter(hub, "hearsay_sentinel_commands_total", "Commands from Sentinel clients.",
-                                NULL, NULL),
+                                nullptr, nullptr),
         .refused = hub_counter(hub, "hearsay_sentinel_refused_connections_total",
-                               "Sentinel connections closed because there were too many.", NULL, NULL),
+                               "Sentinel connections closed because there were too many.", nullptr, nullptr),
     };
     routes_listen(routes, &sentinel->follower);
     return sentinel;
@@ -247,7 +243,7 @@ void sentinel_listen(struct sentinel *sentinel, int fd)
         client_free(client);
     }
     listener_free(sentinel->listener);
-    sentinel->listener = fd < 0 ? NULL : listener_new(sentinel->loop, fd, on_accepted, sentinel);
+    sentinel->listener = fd < 0 ? nullptr : listener_new(sentinel->loop, fd, on_accepted, sentinel);
 }
 
 void sentinel_access_changed(struct sentinel *sentinel)

@@ -37,7 +37,7 @@ struct addresses {
 static void on_resolved(void *context, const struct resolved *resolved)
 {
     struct known_name *name = context;
-    name->lookup = NULL;
+    name->lookup = nullptr;
     if (resolved->count == 0 && !name->failing)
         log_warning("xDS has no fresh address for %s: %s", name->address, resolved->error.text);
     name->failing = resolved->count == 0;
@@ -79,7 +79,7 @@ static void refresh(void *context)
     struct addresses *addresses = context;
     const struct node *node = hub_node(addresses->hub);
     for (size_t i = 0; i < view_member_count(node); i++) {
-        struct known_name *name = NULL;
+        struct known_name *name = nullptr;
         HASH_FIND_STR(addresses->names, view_member_at(node, i)->profile.service, name);
         if (name)
             name->in_use = true;
@@ -127,7 +127,7 @@ bool addresses_find(struct addresses *addresses, const char *address, char ip[IP
         text_copy(ip, IP_TEXT_SIZE, parts.host);
         return true;
     }
-    struct known_name *name = NULL;
+    struct known_name *name = nullptr;
     HASH_FIND_STR(addresses->names, address, name);
     if (!name) {
         name = memory_new(1, sizeof *name);

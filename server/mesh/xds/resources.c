@@ -104,7 +104,7 @@ static struct bytes build_endpoints(const struct resource_source *source, char *
     /* Envoy refuses a weight of 0, and with none gRPC skips the zone, which is right. */
     for (size_t i = 0; i < assignment->n_endpoints; i++)
         if (assignment->endpoints[i]->load_balancing_weight->value == 0)
-            assignment->endpoints[i]->load_balancing_weight = NULL;
+            assignment->endpoints[i]->load_balancing_weight = nullptr;
     return arena_pack(source->arena, &assignment->base);
 }
 

@@ -72,7 +72,7 @@ static void replace_names(struct interest *interest, struct wanted *names, size_
             continue;
         const struct wanted *old =
             interest->count ? bsearch(&names[i], interest->names, interest->count, sizeof *old, compare_names)
-                            : NULL;
+                            : nullptr;
         interest->owed |= !old;
         names[kept++] = old ? *old : names[i];
     }
@@ -99,7 +99,7 @@ static uint64_t digest_of(const struct xds *xds, enum resource_kind kind, const 
     const struct mesh_name parts = mesh_name_of(wanted->name);
     const struct route *route = routes_find(xds->routes, parts.shard);
     if (kind != RESOURCE_ENDPOINTS)
-        return route != NULL;
+        return route != nullptr;
     if (!route)
         return wanted->sent ? 2 : 0;
     return (parts.replicas ? route->replicas_digest : route->primary_digest) +
@@ -271,9 +271,9 @@ struct xds *xds_new(struct event_base *loop, struct rpc_server *server, struct h
         .routes = routes,
         .listener = {.settled = push_to_all, .context = xds},
         .addresses = addresses_new(loop, hub, push_to_all, xds),
-        .responses = hub_counter(hub, "hearsay_xds_responses_total", "xDS responses sent.", NULL, NULL),
+        .responses = hub_counter(hub, "hearsay_xds_responses_total", "xDS responses sent.", nullptr, nullptr),
         .rejections = hub_counter(hub, "hearsay_xds_rejections_total", "xDS responses that clients rejected.",
-                                  NULL, NULL),
+                                  nullptr, nullptr),
     };
     routes_listen(routes, &xds->listener);
     rpc_register(server, &envoy__service__discovery__v3__aggregated_discovery_service__descriptor, &method, 1,

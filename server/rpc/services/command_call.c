@@ -37,7 +37,7 @@ void command_reply_set(ProtobufCMessage *reply, const char *name, const void *va
 static void on_outcome(void *context, const struct outcome *outcome)
 {
     struct command_call *waiting = context;
-    waiting->pending = NULL;
+    waiting->pending = nullptr;
     if (!command_call_check(waiting->call, outcome))
         return;
     struct arena *arena = rpc_arena(waiting->call);

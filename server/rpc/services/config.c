@@ -22,9 +22,8 @@ struct config_watcher {
     bool wants_current;
 };
 
-static void get_config(void *context, struct rpc_call *call, const void *request)
+static void get_config(void *context, struct rpc_call *call, const void *)
 {
-    (void)request;
     struct config_calls *service = context;
     if (reply_cache_serve(&service->reply, call, 0))
         return;
@@ -95,7 +94,7 @@ static void drop_packets(struct config_calls *service)
 {
     reply_cache_drop(&service->reply);
     rpc_packet_release(service->notice);
-    service->notice = NULL;
+    service->notice = nullptr;
 }
 
 static void on_update(void *context, const struct update *update)

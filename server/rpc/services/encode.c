@@ -180,7 +180,7 @@ Hearsay__V1__Shard *encode_shard(const struct node *node, const char *name, inst
 {
     struct shard_view view;
     if (!view_shard(node, name, now, &view))
-        return NULL;
+        return nullptr;
     Hearsay__V1__Shard *message = arena_message(arena, &hearsay__v1__shard__descriptor);
     message->name = (char *)view.config->name;
     if (view.primary) {
@@ -250,7 +250,7 @@ Hearsay__V1__GetElectionStatusResponse *encode_election(const struct node *node,
     const Hearsay__V1__Shard *state = encode_shard(node, shard, now, arena);
     struct election_view view;
     if (!state || !view_election(node, shard, &view))
-        return NULL;
+        return nullptr;
     Hearsay__V1__GetElectionStatusResponse *message =
         arena_message(arena, &hearsay__v1__get_election_status_response__descriptor);
     message->shard = state->name;

@@ -103,9 +103,9 @@ Hearsay__V1__Event *events_last_change(const struct hub *hub, const char *shard,
         struct shard_view view;
         bool current =
             view_shard(hub_node(hub), event->entry.shard, now, &view) && view.epoch == event->entry.epoch;
-        return current ? encode_event(event, arena) : NULL;
+        return current ? encode_event(event, arena) : nullptr;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Of the first entry at or after `sequence`. */

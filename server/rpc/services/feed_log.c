@@ -7,7 +7,7 @@
 
 static struct feed_entry *find(const struct feed_log *log, const char *name)
 {
-    struct feed_entry *entry = NULL;
+    struct feed_entry *entry = nullptr;
     HASH_FIND_STR(log->by_name, name, entry);
     return entry;
 }
@@ -25,7 +25,7 @@ static struct feed_entry *recycle_oldest_removal(struct feed_log *log)
 /* It starts out as removed. */
 static struct feed_entry *add(struct feed_log *log, const char *name)
 {
-    struct feed_entry *entry = NULL;
+    struct feed_entry *entry = nullptr;
     if (log->removed_count >= FEED_REMOVALS_KEPT) {
         entry = recycle_oldest_removal(log);
     } else {
@@ -70,7 +70,7 @@ void feed_log_remove(struct feed_log *log, const char *name)
     if (!entry || !entry->packet)
         return;
     rpc_packet_release(entry->packet);
-    entry->packet = NULL;
+    entry->packet = nullptr;
     log->removed_count++;
     mark_changed(log, entry);
 }
@@ -91,7 +91,7 @@ void feed_log_end_census(struct feed_log *log)
 const struct feed_entry *feed_log_after(const struct feed_log *log, uint64_t revision)
 {
     if (revision >= log->revision)
-        return NULL;
+        return nullptr;
     /* From the end, since most watchers are one change behind. */
     const struct feed_entry *entry = log->entries->prev;
     while (entry != log->entries && entry->prev->revision > revision)

@@ -96,7 +96,7 @@ static void get_member(void *context, struct rpc_call *call, const void *message
 
 static const char *member_name_at(const struct node *node, size_t index)
 {
-    return index < view_member_count(node) ? view_member_at(node, index)->profile.name : NULL;
+    return index < view_member_count(node) ? view_member_at(node, index)->profile.name : nullptr;
 }
 
 static ProtobufCMessage *encode_watched(const struct node *node, const char *name, instant_ms now,
@@ -104,7 +104,7 @@ static ProtobufCMessage *encode_watched(const struct node *node, const char *nam
 {
     const struct member *member = view_member_named(node, name);
     if (!member)
-        return NULL;
+        return nullptr;
     Hearsay__V1__WatchMembersResponse *reply =
         arena_message(arena, &hearsay__v1__watch_members_response__descriptor);
     reply->n_members = 1;
@@ -149,14 +149,14 @@ static void join(void *context, struct rpc_call *call, const void *message)
     }
     char address[ADDRESS_SIZE];
     address_format(address, &parsed);
-    command_call_start(service->hub, call, &(struct command){.kind = COMMAND_JOIN, .address = address}, NULL);
+    command_call_start(service->hub, call, &(struct command){.kind = COMMAND_JOIN, .address = address},
+                       nullptr);
 }
 
-static void leave(void *context, struct rpc_call *call, const void *message)
+static void leave(void *context, struct rpc_call *call, const void *)
 {
-    (void)message;
     struct membership *service = context;
-    command_call_start(service->hub, call, &(struct command){.kind = COMMAND_LEAVE}, NULL);
+    command_call_start(service->hub, call, &(struct command){.kind = COMMAND_LEAVE}, nullptr);
 }
 
 static void forget(void *context, struct rpc_call *call, const void *message)
@@ -165,7 +165,7 @@ static void forget(void *context, struct rpc_call *call, const void *message)
     const Hearsay__V1__ForgetRequest *request = message;
     if (command_call_requires(call, "name", request->name, NAME_SIZE))
         command_call_start(service->hub, call,
-                           &(struct command){.kind = COMMAND_FORGET, .member = request->name}, NULL);
+                           &(struct command){.kind = COMMAND_FORGET, .member = request->name}, nullptr);
 }
 
 static void complete_set_tags(void *message, const struct command_result *result)
@@ -181,7 +181,7 @@ static const struct tag *gather_tags(const Hearsay__V1__SetTagsRequest *request,
 {
     if (request->n_tags > TAGS_MAX || request->n_remove > TAGS_MAX) {
         rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "a member may have at most %d tags", TAGS_MAX);
-        return NULL;
+        return nullptr;
     }
     struct tag *tags = arena_new(rpc_arena(call), request->n_tags + request->n_remove, sizeof *tags);
     for (size_t i = 0; i < request->n_tags; i++)
@@ -192,7 +192,7 @@ static const struct tag *gather_tags(const Hearsay__V1__SetTagsRequest *request,
             if (strcmp(tags[j].key, request->remove[i]) == 0) {
                 rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the tag \"%s\" is both set and removed",
                          tags[j].key);
-                return NULL;
+                return nullptr;
             }
         }
     }
@@ -220,7 +220,7 @@ static void on_update(void *context, const struct update *update)
         return;
     reply_cache_drop(&service->everyone);
     /* The configuration says who votes. */
-    feed_changed(service->feed, update->kind == UPDATE_MEMBER ? update->name : NULL);
+    feed_changed(service->feed, update->kind == UPDATE_MEMBER ? update->name : nullptr);
 }
 
 static void *start(const struct service_host *host)

@@ -37,5 +37,5 @@ const char *page_token_read(struct rpc_call *call, const char *token)
     if (strncmp(token, token_prefix, strlen(token_prefix)) == 0)
         return token + strlen(token_prefix);
     rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "page_token is not one that this call gave out");
-    return NULL;
+    return nullptr;
 }

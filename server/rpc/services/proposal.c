@@ -18,8 +18,8 @@ struct review {
     struct arena arena; /* of `reply` */
 };
 
-static void add_finding(struct findings *findings, enum finding_kind kind, const char *format, ...)
-    PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+static void add_finding(struct findings *findings, enum finding_kind kind, const char *format, ...);
 
 static void add_finding(struct findings *findings, enum finding_kind kind, const char *format, ...)
 {
@@ -66,7 +66,7 @@ static void check_against_cluster(const struct node *node, const struct cluster_
     check_voters(node, &config->voters, &view_config(node)->voters, findings);
     for (size_t i = 0; i < config->shard_count; i++) {
         const struct shard_config *before = cluster_config_shard(view_config(node), config->shards[i].name);
-        check_voters(node, &config->shards[i].voters, before ? &before->voters : NULL, findings);
+        check_voters(node, &config->shards[i].voters, before ? &before->voters : nullptr, findings);
     }
     advise_on_removed_shards(node, config, findings);
 }
@@ -118,7 +118,7 @@ static void answer_validation(struct review *review, const struct cluster_config
 static void on_outcome(void *context, const struct outcome *outcome)
 {
     struct review *review = context;
-    review->pending = NULL;
+    review->pending = nullptr;
     if (!command_call_check(review->call, outcome))
         return;
     review->reply.version = outcome->config_version;
@@ -170,7 +170,7 @@ static void conclude(struct review *review, const struct cluster_config *config,
 static void on_parsed(void *context, const struct settings *settings, struct findings *findings)
 {
     struct review *review = context;
-    review->job = NULL;
+    review->job = nullptr;
     if (rpc_has_ended(review->call))
         return;
     const char *cluster = hub_cluster_name(review->hub);
@@ -178,12 +178,12 @@ static void on_parsed(void *context, const struct settings *settings, struct fin
         add_finding(findings, FINDING_ERROR,
                     "this is for the cluster \"%s\", but the member belongs to \"%s\"", settings->cluster,
                     cluster);
-    conclude(review, settings ? &settings->config : NULL, findings);
+    conclude(review, settings ? &settings->config : nullptr, findings);
 }
 
 static void review_message(struct review *review, const Hearsay__V1__ClusterConfig *message)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
     struct cluster_config config;
     struct error error;
     if (cluster_config_decode(&config, message, &error)) {
@@ -192,7 +192,7 @@ static void review_message(struct review *review, const Hearsay__V1__ClusterConf
         cluster_config_fini(&config);
     } else {
         add_finding(&findings, FINDING_ERROR, "%s", error.text);
-        conclude(review, NULL, &findings);
+        conclude(review, nullptr, &findings);
     }
     findings_fini(&findings);
 }

@@ -1,7 +1,6 @@
 #include "core/base/memory.h"
 #include "grpc/reflection/v1alpha/reflection.pb-c.h"
 #include "hearsay/reflection/v1/outline.pb-c.h"
-#include "rpc/services/descriptor_set.h"
 #include "rpc/services/services.h"
 #include "rpc/transport/server.h"
 
@@ -25,10 +24,16 @@ struct reflection {
     struct arena arena;
 };
 
+/* A google.protobuf.FileDescriptorSet, made by the build. Each file comes after those that it imports. */
+static const uint8_t descriptor_set[] = {
+#embed "descriptor_set.pb"
+};
+
 static void read_files(struct reflection *service)
 {
-    const Hearsay__Reflection__V1__FileSet *set = arena_unpack(
-        &service->arena, &hearsay__reflection__v1__file_set__descriptor, descriptor_set, SIZE_MAX);
+    const Hearsay__Reflection__V1__FileSet *set =
+        arena_unpack(&service->arena, &hearsay__reflection__v1__file_set__descriptor,
+                     (struct bytes){descriptor_set, sizeof descriptor_set}, SIZE_MAX);
     assert(set);
     service->file_count = set->n_files;
     service->files = set->files;
@@ -43,7 +48,7 @@ static const char *past(const char *name, const char *part)
 {
     size_t length = strlen(part);
     if (strncmp(name, part, length) != 0 || (name[length] != '.' && name[length] != '\0'))
-        return NULL;
+        return nullptr;
     return name + length + (name[length] == '.');
 }
 

@@ -20,5 +20,5 @@ void reply_cache_fill(struct reply_cache *cache, struct rpc_call *call, const Pr
 void reply_cache_drop(struct reply_cache *cache)
 {
     rpc_packet_release(cache->packet);
-    cache->packet = NULL;
+    cache->packet = nullptr;
 }

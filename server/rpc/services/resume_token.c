@@ -20,7 +20,7 @@ static bool read_number(const char **text, uint64_t *number, char separator)
 {
     if (!isxdigit((unsigned char)**text))
         return false;
-    char *end = NULL;
+    char *end = nullptr;
     *number = strtoull(*text, &end, 16);
     *text = end + 1;
     return *end == separator;
@@ -28,7 +28,7 @@ static bool read_number(const char **text, uint64_t *number, char separator)
 
 bool resume_token_read(struct resume_token *token, const char *text, struct rpc_call *call)
 {
-    *token = (struct resume_token){0};
+    *token = (struct resume_token){};
     if (text[0] == '\0' ||
         (read_number(&text, &token->source, '.') && read_number(&text, &token->position, '.') &&
          read_number(&text, &token->unix_us, '\0')))

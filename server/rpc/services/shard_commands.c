@@ -50,10 +50,9 @@ static void resume_shard(void *hub, struct rpc_call *call, const void *message)
     change_shard(hub, call, &(struct command){.kind = COMMAND_RESUME, .shard = request->shard});
 }
 
-static void recover(void *hub, struct rpc_call *call, const void *message)
+static void recover(void *hub, struct rpc_call *call, const void *)
 {
-    (void)message;
-    command_call_start(hub, call, &(struct command){.kind = COMMAND_RECOVER}, NULL);
+    command_call_start(hub, call, &(struct command){.kind = COMMAND_RECOVER}, nullptr);
 }
 
 static void complete_check_write(void *message, const struct command_result *result)
@@ -86,7 +85,7 @@ static const struct shard_config *shard_of_key(const struct node *node, Protobuf
     reply.verdict = encode_verdict(WRITE_SLOTS_UNCOVERED);
     reply.reason = reason;
     rpc_reply(call, &reply.base);
-    return NULL;
+    return nullptr;
 }
 
 static void check_write(void *hub, struct rpc_call *call, const void *message)
@@ -116,7 +115,7 @@ static void *start(const struct service_host *host)
     };
     rpc_register(host->server, &hearsay__v1__election_service__descriptor, methods, COUNT_OF(methods),
                  host->hub);
-    return NULL;
+    return nullptr;
 }
 
-const struct api_service shard_commands_service = {start, NULL};
+const struct api_service shard_commands_service = {start, nullptr};

@@ -46,7 +46,7 @@ const struct shard_config *shards_find(const struct node *node, const char *name
         rpc_fail(call, HEARSAY_NOT_FOUND, "there is no shard \"%.*s\": %s", NAME_SIZE, name, known);
     else
         rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "no shard is named: %s", known);
-    return NULL;
+    return nullptr;
 }
 
 /* By index in the configuration. NULL having failed the call. */
@@ -55,7 +55,7 @@ static const bool *choose_shards(const struct node *node, const Hearsay__V1__Lis
 {
     if (request->n_shards > SHARDS_MAX) {
         rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "a request may name at most %d shards", SHARDS_MAX);
-        return NULL;
+        return nullptr;
     }
     const struct cluster_config *config = view_config(node);
     bool *chosen = arena_new(rpc_arena(call), config->shard_count, sizeof *chosen);
@@ -63,7 +63,7 @@ static const bool *choose_shards(const struct node *node, const Hearsay__V1__Lis
     for (size_t i = 0; i < request->n_shards; i++) {
         const struct shard_config *shard = shards_find(node, request->shards[i], call);
         if (!shard)
-            return NULL;
+            return nullptr;
         chosen[shard - config->shards] = true;
     }
     return chosen;
@@ -139,7 +139,7 @@ static void locate_key(void *context, struct rpc_call *call, const void *message
 static const char *shard_name_at(const struct node *node, size_t index)
 {
     const struct cluster_config *config = view_config(node);
-    return index < config->shard_count ? config->shards[index].name : NULL;
+    return index < config->shard_count ? config->shards[index].name : nullptr;
 }
 
 static void clear_gauges(Hearsay__V1__Shard *shard)
@@ -157,7 +157,7 @@ static ProtobufCMessage *encode_watched(const struct node *node, const char *nam
 {
     Hearsay__V1__Shard *shard = encode_shard(node, name, now, arena);
     if (!shard)
-        return NULL;
+        return nullptr;
     if (!gauges)
         clear_gauges(shard);
     Hearsay__V1__WatchShardsResponse *reply =
@@ -168,9 +168,8 @@ static ProtobufCMessage *encode_watched(const struct node *node, const char *nam
     return &reply->base;
 }
 
-static enum feed_verdict judge_watched(const struct node *node, const void *message, const char *name)
+static enum feed_verdict judge_watched(const struct node *, const void *message, const char *name)
 {
-    (void)node;
     const Hearsay__V1__WatchShardsRequest *request = message;
     for (size_t i = 0; i < request->n_shards; i++)
         if (strcmp(request->shards[i], name) == 0)
@@ -192,13 +191,13 @@ static void on_update(void *context, const struct update *update)
         return;
     reply_cache_drop(&service->all);
     if (update->kind != UPDATE_MEMBER) {
-        feed_changed(service->feed, update->kind == UPDATE_SHARD ? update->name : NULL);
+        feed_changed(service->feed, update->kind == UPDATE_SHARD ? update->name : nullptr);
         return;
     }
     /* A shard shows its members' health and addresses. */
     const struct member *member = view_member_named(hub_node(service->hub), update->name);
     if (!member || member->profile.shard[0] != '\0')
-        feed_changed(service->feed, member ? member->profile.shard : NULL);
+        feed_changed(service->feed, member ? member->profile.shard : nullptr);
 }
 
 static void *start(const struct service_host *host)

@@ -66,9 +66,8 @@ static void add_problems(Hearsay__V1__GetStatusResponse *reply, const struct hub
         reply->problems[reply->n_problems++] = (char *)hub_problem_at(hub, i);
 }
 
-static void get_status(void *hub, struct rpc_call *call, const void *request)
+static void get_status(void *hub, struct rpc_call *call, const void *)
 {
-    (void)request;
     const struct node *node = hub_node(hub);
     struct arena *arena = rpc_arena(call);
     instant_ms now = clock_now();
@@ -97,7 +96,7 @@ static void *start(const struct service_host *host)
     static const struct rpc_method methods[] = {{"GetStatus", RPC_UNARY, RIGHT_READ, get_status}};
     rpc_register(host->server, &hearsay__v1__status_service__descriptor, methods, COUNT_OF(methods),
                  host->hub);
-    return NULL;
+    return nullptr;
 }
 
-const struct api_service status_service = {start, NULL};
+const struct api_service status_service = {start, nullptr};

@@ -23,10 +23,8 @@ const void *watcher_request(const struct watcher *watcher)
     return arena_unpack(rpc_arena(watcher->call), watcher->request_type, watcher->request, SIZE_MAX);
 }
 
-static void on_round(evutil_socket_t fd, short what, void *context)
+static void on_round(evutil_socket_t, short, void *context)
 {
-    (void)fd;
-    (void)what;
     struct watchers *all = context;
     for (struct watcher *watcher = all->list; watcher; watcher = watcher->next)
         rpc_wake(watcher->call);
@@ -75,7 +73,7 @@ void *watchers_add(struct watchers *watchers, struct rpc_call *call, const Proto
     if (packed.size > REQUEST_SIZE_MAX) {
         rpc_fail(call, HEARSAY_INVALID_ARGUMENT,
                  "the request of a watch may have %d bytes: use a shorter filter", REQUEST_SIZE_MAX);
-        return NULL;
+        return nullptr;
     }
     struct watcher *watcher = memory_new(1, size + packed.size);
     *watcher = (struct watcher){

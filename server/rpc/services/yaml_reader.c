@@ -41,7 +41,7 @@ static void *parse(void *context)
     struct yaml_reader *reader = context;
     reader->settings = settings_parse(reader->text, "yaml", &reader->findings);
     eventfd_write(reader->parsed_fd, 1);
-    return NULL;
+    return nullptr;
 }
 
 static void start_first(struct yaml_reader *reader)
@@ -63,21 +63,20 @@ static void remove_job(struct yaml_job *job)
 static void finish_first(struct yaml_reader *reader)
 {
     if (reader->has_thread)
-        pthread_join(reader->thread, NULL);
+        pthread_join(reader->thread, nullptr);
     struct yaml_job *job = reader->jobs;
     if (job->done)
         job->done(job->context, reader->settings, &reader->findings);
     remove_job(job);
     settings_free(reader->settings);
     findings_fini(&reader->findings);
-    reader->findings = (struct findings){0};
+    reader->findings = (struct findings){};
 }
 
-static void on_parsed(evutil_socket_t fd, short what, void *context)
+static void on_parsed(evutil_socket_t fd, short, void *context)
 {
-    (void)what;
     struct yaml_reader *reader = context;
-    if (eventfd_read(fd, &(eventfd_t){0}) != 0)
+    if (eventfd_read(fd, &(eventfd_t){}) != 0)
         return;
     finish_first(reader);
     if (reader->jobs)
@@ -91,7 +90,7 @@ struct yaml_reader *yaml_reader_new(struct event_base *loop)
     if (reader->parsed_fd < 0)
         abort();
     reader->parsed = event_new(loop, reader->parsed_fd, EV_READ | EV_PERSIST, on_parsed, reader);
-    event_add(reader->parsed, NULL);
+    event_add(reader->parsed, nullptr);
     return reader;
 }
 
@@ -111,7 +110,7 @@ struct yaml_job *yaml_reader_add(struct yaml_reader *reader, const char *text,
 {
     size_t size = strlen(text);
     if (reader->waiting_size + size > WAITING_SIZE_MAX)
-        return NULL;
+        return nullptr;
     struct yaml_job *job = memory_new(1, sizeof *job + size + 1);
     *job = (struct yaml_job){.reader = reader, .done = done, .context = context, .size = size};
     memcpy(job->text, text, size + 1);
@@ -125,7 +124,7 @@ struct yaml_job *yaml_reader_add(struct yaml_reader *reader, const char *text,
 void yaml_job_cancel(struct yaml_job *job)
 {
     if (job && job == job->reader->jobs)
-        job->done = NULL;
+        job->done = nullptr;
     else if (job)
         remove_job(job);
 }

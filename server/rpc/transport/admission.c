@@ -8,10 +8,7 @@ enum {
     PATH_SHOWN_MAX = 200
 };
 
-#define LITERAL(text)                             \
-    {                                             \
-        (const uint8_t *)(text), sizeof(text) - 1 \
-    }
+#define LITERAL(text) {(const uint8_t *)(text), sizeof(text) - 1}
 
 static bool bytes_equal(struct bytes one, struct bytes other)
 {
@@ -35,7 +32,7 @@ static void read_content_type(struct rpc_call *call, struct bytes value)
 /* nghttp2 refuses a second :path. */
 static void read_path(struct rpc_call *call, struct bytes value)
 {
-    struct route *route = NULL;
+    struct route *route = nullptr;
     HASH_FIND(hh, call->connection->server->routes, value.data, value.size, route);
     call->route = route;
     if (route)

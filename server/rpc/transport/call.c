@@ -16,7 +16,7 @@ enum {
 
 struct rpc_call *call_new(struct connection *connection, int32_t stream_id)
 {
-    struct rpc_call *call = memory_resize(NULL, 1, sizeof *call);
+    struct rpc_call *call = memory_resize(nullptr, 1, sizeof *call);
     *call = (struct rpc_call){.connection = connection, .stream_id = stream_id, .deadline = NEVER};
     DL_APPEND(connection->calls, call);
     connection->server->call_count++;
@@ -28,7 +28,7 @@ static void take_off_ready_list(struct rpc_call *call)
     if (!call->ready_prev)
         return;
     DL_DELETE2(call->connection->ready, call, ready_prev, ready_next);
-    call->ready_prev = NULL;
+    call->ready_prev = nullptr;
 }
 
 static void mark_ended(struct rpc_call *call, enum hearsay_code code)
@@ -45,7 +45,7 @@ static void mark_ended(struct rpc_call *call, enum hearsay_code code)
 static void tell_closed(struct rpc_call *call)
 {
     const struct rpc_hooks *hooks = call->hooks;
-    call->hooks = NULL;
+    call->hooks = nullptr;
     if (hooks)
         hooks->closed(call->state);
 }
@@ -157,10 +157,8 @@ static void arm_timer(struct rpc_call *call)
     evtimer_add(call->timer, &left);
 }
 
-static void on_deadline(evutil_socket_t fd, short what, void *context)
+static void on_deadline(evutil_socket_t, short, void *context)
 {
-    (void)fd;
-    (void)what;
     struct rpc_call *call = context;
     call_check_deadline(call);
     /* The loop's clock is not ours, and may run a little ahead. */

@@ -74,7 +74,7 @@ static bool write_frames(struct connection *connection)
     size_t unsent = unsent_size(connection);
     size_t used = 0;
     ssize_t size = 0;
-    const uint8_t *frame = NULL;
+    const uint8_t *frame = nullptr;
     while (unsent + used < OUTPUT_SIZE_MAX &&
            (size = nghttp2_session_mem_send(connection->session, &frame)) > 0) {
         assert(used + (size_t)size <= OUTPUT_SCRATCH_SIZE);
@@ -105,7 +105,7 @@ static void plan_next_slice(struct connection *connection)
     /* By a timer, so that the loop polls, and serves the protocol, first. */
     if (connection->ready || (has_input && may_read(connection)) ||
         (connection->has_more_frames && unsent_size(connection) == 0))
-        evtimer_add(connection->work, &(struct timeval){0});
+        evtimer_add(connection->work, &(struct timeval){});
 }
 
 static void set_residue(struct connection *connection, size_t residue)
@@ -135,23 +135,19 @@ static void work(struct connection *connection)
     upkeep_relieve(connection->server);
 }
 
-static void on_work(evutil_socket_t fd, short what, void *connection)
+static void on_work(evutil_socket_t, short, void *connection)
 {
-    (void)fd;
-    (void)what;
     work(connection);
 }
 
 /* A bufferevent may call from inside our own write or enable. */
-static void on_stream_ready(struct bufferevent *stream, void *connection)
+static void on_stream_ready(struct bufferevent *, void *connection)
 {
-    (void)stream;
     connection_wake(connection);
 }
 
-static void on_stream_event(struct bufferevent *stream, short what, void *connection)
+static void on_stream_event(struct bufferevent *, short what, void *connection)
 {
-    (void)stream;
     if (what & (BEV_EVENT_EOF | BEV_EVENT_ERROR))
         connection_doom(connection);
 }
@@ -186,7 +182,7 @@ void connection_dismiss(struct connection *connection)
     connection->dismissed = true;
     nghttp2_submit_goaway(connection->session, NGHTTP2_FLAG_NONE,
                           nghttp2_session_get_last_proc_stream_id(connection->session), NGHTTP2_NO_ERROR,
-                          NULL, 0);
+                          nullptr, 0);
     if (!connection->greeted)
         connection_doom(connection);
     connection_wake(connection);

@@ -27,20 +27,17 @@ struct listener {
     void *context;
 };
 
-static void on_rested(evutil_socket_t fd, short what, void *context)
+static void on_rested(evutil_socket_t, short, void *context)
 {
-    (void)fd;
-    (void)what;
     struct listener *listener = context;
-    event_add(listener->readable, NULL);
+    event_add(listener->readable, nullptr);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *context)
+static void on_readable(evutil_socket_t fd, short, void *context)
 {
-    (void)what;
     struct listener *listener = context;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        int client = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int client = accept4(fd, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (client >= 0) {
             listener->accepted(listener->context, client);
             continue;
@@ -67,7 +64,7 @@ struct listener *listener_new(struct event_base *loop, int fd, void (*accepted)(
         .context = context,
     };
     setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){KERNEL_UNSENT_MAX}, sizeof(int));
-    event_add(listener->readable, NULL);
+    event_add(listener->readable, nullptr);
     return listener;
 }
 
@@ -75,7 +72,7 @@ void listener_free(struct listener *listener)
 {
     if (!listener)
         return;
-    struct sockaddr_un bound = {0};
+    struct sockaddr_un bound = {};
     if (getsockname(listener->fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) == 0 &&
         bound.sun_family == AF_UNIX)
         unlink(bound.sun_path);

@@ -7,7 +7,7 @@
 
 static struct rpc_packet *packet_new(size_t body_size)
 {
-    struct rpc_packet *packet = memory_resize(NULL, 1, sizeof *packet + FRAMING_PREFIX_SIZE + body_size);
+    struct rpc_packet *packet = memory_resize(nullptr, 1, sizeof *packet + FRAMING_PREFIX_SIZE + body_size);
     *packet = (struct rpc_packet){.holders = 1, .size = FRAMING_PREFIX_SIZE + body_size};
     framing_write_prefix(packet->bytes, (uint32_t)body_size);
     return packet;
@@ -18,7 +18,7 @@ struct rpc_packet *rpc_pack(const ProtobufCMessage *message)
     struct rpc_packet *packet = packet_new(protobuf_c_message_get_packed_size(message));
     uint8_t *body = packet->bytes + FRAMING_PREFIX_SIZE;
     /* A server's error text may be in any encoding, and one bad string fails a client's whole call. */
-    wire_mend_strings(message->descriptor, body, protobuf_c_message_pack(message, body), &(const char *){0});
+    wire_mend_strings(message->descriptor, body, protobuf_c_message_pack(message, body), &(const char *){});
     return packet;
 }
 

@@ -116,13 +116,13 @@ static const void *unpack_next(struct rpc_call *call)
     struct bytes body = {start + FRAMING_PREFIX_SIZE, framing_read_prefix(start).size};
     call->input.taken += FRAMING_PREFIX_SIZE + body.size;
 
-    const char *bad_string = NULL;
+    const char *bad_string = nullptr;
     bool sound = wire_mend_strings(type, start + FRAMING_PREFIX_SIZE, body.size, &bad_string);
     if (bad_string) {
         rpc_fail(call, HEARSAY_INVALID_ARGUMENT, "the field \"%s\" is not UTF-8, or holds a NUL", bad_string);
-        return NULL;
+        return nullptr;
     }
-    const void *message = sound ? arena_unpack(rpc_arena(call), type, body, UNPACKED_SIZE_MAX) : NULL;
+    const void *message = sound ? arena_unpack(rpc_arena(call), type, body, UNPACKED_SIZE_MAX) : nullptr;
     if (!message)
         rpc_fail(call, HEARSAY_INTERNAL, "the request is not a %s, or has too many parts", type->name);
     return message;

@@ -39,7 +39,7 @@ static size_t add_status(nghttp2_nv *headers, const struct rpc_call *call)
 
 static void enqueue(struct rpc_call *call, struct rpc_packet *packet)
 {
-    struct queued_packet *queued = memory_resize(NULL, 1, sizeof *queued);
+    struct queued_packet *queued = memory_resize(nullptr, 1, sizeof *queued);
     queued->packet = packet;
     DL_APPEND(call->output.queue, queued);
     packet->holders++;
@@ -81,9 +81,8 @@ static size_t copy_out(struct rpc_call *call, uint8_t *out, size_t room)
 }
 
 static ssize_t provide_data(nghttp2_session *session, int32_t stream_id, uint8_t *out, size_t room,
-                            uint32_t *flags, nghttp2_data_source *source, void *context)
+                            uint32_t *flags, nghttp2_data_source *source, void *)
 {
-    (void)context;
     struct rpc_call *call = source->ptr;
     size_t size = copy_out(call, out, room);
     if (call->output.queue)
@@ -130,13 +129,13 @@ void response_end(struct rpc_call *call)
     nghttp2_nv headers[5];
     size_t count = add_opening(headers);
     headers[count++] = header("grpc-accept-encoding", "identity");
-    submit(call, headers, count + add_status(headers + count, call), NULL);
+    submit(call, headers, count + add_status(headers + count, call), nullptr);
 }
 
 void response_refuse(struct rpc_call *call, const char *http_status)
 {
     nghttp2_nv status = header(":status", http_status);
-    submit(call, &status, 1, NULL);
+    submit(call, &status, 1, nullptr);
 }
 
 void response_drop(struct rpc_call *call)

@@ -34,10 +34,8 @@ struct rpc_limits rpc_default_limits(void)
     return limits;
 }
 
-static void on_sweep(evutil_socket_t fd, short what, void *context)
+static void on_sweep(evutil_socket_t, short, void *context)
 {
-    (void)fd;
-    (void)what;
     struct rpc_server *server = context;
     upkeep_sweep(server);
     /* With no client, the daemon is not woken. */
@@ -55,7 +53,7 @@ struct rpc_server *rpc_server_new(struct event_base *loop, struct hub *hub, cons
         .access = access,
         .limits = *limits,
         .sweep = event_new(loop, -1, EV_PERSIST, on_sweep, server),
-        .scratch = memory_resize(NULL, OUTPUT_SCRATCH_SIZE, 1),
+        .scratch = memory_resize(nullptr, OUTPUT_SCRATCH_SIZE, 1),
     };
     return server;
 }
@@ -124,7 +122,7 @@ void rpc_register(struct rpc_server *server, const ProtobufCServiceDescriptor *s
 
 const ProtobufCServiceDescriptor *rpc_server_service_at(const struct rpc_server *server, size_t index)
 {
-    return index < server->service_count ? server->services[index] : NULL;
+    return index < server->service_count ? server->services[index] : nullptr;
 }
 
 void server_count_error(struct rpc_server *server, enum hearsay_code code)
@@ -149,7 +147,7 @@ void rpc_server_serve(struct rpc_server *server, struct bufferevent *stream, boo
         return;
     }
     count_connection(server, "accepted");
-    if (!evtimer_pending(server->sweep, NULL)) {
+    if (!evtimer_pending(server->sweep, nullptr)) {
         struct timeval period = clock_span(server->limits.sweep_ms);
         event_add(server->sweep, &period);
     }
@@ -177,7 +175,7 @@ static void on_unix_accepted(void *context, int fd)
 void rpc_server_listen(struct rpc_server *server, int fd)
 {
     listener_free(server->listener);
-    server->listener = NULL;
+    server->listener = nullptr;
     int family = 0;
     if (fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){sizeof family}) == 0)
         server->listener =
@@ -203,10 +201,8 @@ void rpc_server_dismiss_all(struct rpc_server *server, const char *why)
     }
 }
 
-static void on_stop(evutil_socket_t fd, short what, void *context)
+static void on_stop(evutil_socket_t, short, void *context)
 {
-    (void)fd;
-    (void)what;
     struct rpc_server *server = context;
     close_connections(server);
     event_del(server->stop);

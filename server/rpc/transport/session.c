@@ -34,12 +34,9 @@ static int on_headers_begin(nghttp2_session *session, const nghttp2_frame *frame
 }
 
 static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
-                     size_t name_size, const uint8_t *value, size_t value_size, uint8_t flags,
-                     void *connection)
+                     size_t name_size, const uint8_t *value, size_t value_size, uint8_t, void *)
 {
-    (void)flags;
-    (void)connection;
-    struct rpc_call *call = opens_request(frame) ? call_of(session, frame->hd.stream_id) : NULL;
+    struct rpc_call *call = opens_request(frame) ? call_of(session, frame->hd.stream_id) : nullptr;
     if (!call)
         return 0;
     /* Header compression lets one byte stand for a long value, over and over. */
@@ -51,11 +48,9 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     return 0;
 }
 
-static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream_id, const uint8_t *data,
-                   size_t size, void *connection)
+static int on_data(nghttp2_session *session, uint8_t, int32_t stream_id, const uint8_t *data, size_t size,
+                   void *)
 {
-    (void)flags;
-    (void)connection;
     struct rpc_call *call = call_of(session, stream_id);
     if (call && call->admitted)
         request_take(call, (struct bytes){data, size});
@@ -75,19 +70,15 @@ static int on_frame_received(nghttp2_session *session, const nghttp2_frame *fram
 }
 
 /* A call that ends before its client has finished would otherwise keep its stream for ever. */
-static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, void *connection)
+static int on_frame_sent(nghttp2_session *session, const nghttp2_frame *frame, void *)
 {
-    (void)connection;
     if (ends_stream(frame) && nghttp2_session_get_stream_remote_close(session, frame->hd.stream_id) == 0)
         nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_NO_ERROR);
     return 0;
 }
 
-static int on_stream_closed(nghttp2_session *session, int32_t stream_id, uint32_t error_code,
-                            void *connection)
+static int on_stream_closed(nghttp2_session *session, int32_t stream_id, uint32_t, void *)
 {
-    (void)error_code;
-    (void)connection;
     struct rpc_call *call = call_of(session, stream_id);
     if (call)
         call_free(call);
@@ -106,9 +97,9 @@ static void set_callbacks(nghttp2_session_callbacks *callbacks)
 
 nghttp2_session *http2_session_new(struct connection *connection)
 {
-    nghttp2_session_callbacks *callbacks = NULL;
-    nghttp2_option *options = NULL;
-    nghttp2_session *session = NULL;
+    nghttp2_session_callbacks *callbacks = nullptr;
+    nghttp2_option *options = nullptr;
+    nghttp2_session *session = nullptr;
     /* These fail only when memory runs out. */
     if (nghttp2_session_callbacks_new(&callbacks) != 0 || nghttp2_option_new(&options) != 0)
         abort();

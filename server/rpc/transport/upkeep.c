@@ -21,7 +21,7 @@ static void sweep_connection(struct connection *connection, const struct rpc_lim
     if (connection->quiet_sweeps > (connection->greeted ? limits->silence_sweeps : limits->greeting_sweeps)) {
         connection_doom(connection);
     } else if (connection->greeted && connection->quiet_sweeps == limits->ping_sweeps) {
-        nghttp2_submit_ping(connection->session, NGHTTP2_FLAG_NONE, NULL);
+        nghttp2_submit_ping(connection->session, NGHTTP2_FLAG_NONE, nullptr);
         connection_wake(connection);
     }
     for (struct rpc_call *call = connection->calls; call; call = call->next)
@@ -72,7 +72,7 @@ bool upkeep_make_room(struct rpc_server *server)
     note_footprint(server);
     if (server->connection_count < server->limits.connections)
         return true;
-    struct connection *idlest = NULL;
+    struct connection *idlest = nullptr;
     for (struct connection *connection = server->connections; connection; connection = connection->next) {
         bool in_use = connection->calls && connection->served;
         if (!connection->doomed && !in_use && (!idlest || is_idler(connection, idlest)))

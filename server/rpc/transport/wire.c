@@ -120,11 +120,11 @@ static bool mend_message(const ProtobufCMessageDescriptor *type, struct reader r
         return false;
     while (reader.left > 0) {
         unsigned number = 0;
-        struct reader content = {0};
+        struct reader content = {};
         if (!read_field(&reader, &number, &content))
             return false;
         const ProtobufCFieldDescriptor *field =
-            content.left > 0 ? protobuf_c_message_descriptor_get_field(type, number) : NULL;
+            content.left > 0 ? protobuf_c_message_descriptor_get_field(type, number) : nullptr;
         if (!field)
             continue;
         if (field->type == PROTOBUF_C_TYPE_STRING && mend_text(content.at, content.left))

@@ -13,9 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void print_observation(void *context, const struct observation *seen)
+static void print_observation(void *, const struct observation *seen)
 {
-    (void)context;
     const struct position *at = &seen->position;
     json_t *line =
         json_pack("{si si sI sI sI sI sI sI sb sb sb sI ss}", "state", seen->state, "role", seen->role,
@@ -61,18 +60,17 @@ static struct order read_order(const json_t *object)
 static void on_input(struct bufferevent *input, void *context)
 {
     struct driver *driver = context;
-    for (char *line; (line = evbuffer_readln(bufferevent_get_input(input), NULL, EVBUFFER_EOL_LF));
+    for (char *line; (line = evbuffer_readln(bufferevent_get_input(input), nullptr, EVBUFFER_EOL_LF));
          free(line)) {
-        json_t *object = json_loads(line, 0, NULL);
+        json_t *object = json_loads(line, 0, nullptr);
         struct order order = read_order(object);
         json_decref(object);
         driver->operations->obey(driver, &order);
     }
 }
 
-static void on_end(struct bufferevent *input, short what, void *context)
+static void on_end(struct bufferevent *input, short, void *)
 {
-    (void)what, (void)context;
     event_base_loopbreak(bufferevent_get_base(input));
 }
 
@@ -83,7 +81,7 @@ static void serve(struct event_base *loop, struct driver *driver, const struct s
                                    .min_replicas_to_write = settings->shard->config.min_replicas_to_write};
     driver->operations->configure(driver, settings, &limits);
     struct bufferevent *input = bufferevent_socket_new(loop, STDIN_FILENO, 0);
-    bufferevent_setcb(input, on_input, NULL, on_end, driver);
+    bufferevent_setcb(input, on_input, nullptr, on_end, driver);
     bufferevent_enable(input, EV_READ);
     event_base_dispatch(loop);
     bufferevent_free(input);
@@ -93,13 +91,13 @@ static void serve(struct event_base *loop, struct driver *driver, const struct s
 int main(int count, char **arguments)
 {
     signal(SIGPIPE, SIG_IGN);
-    struct findings findings = {0};
-    struct settings *settings = count == 4 ? settings_load(arguments[1], arguments[2], &findings) : NULL;
+    struct findings findings = {};
+    struct settings *settings = count == 4 ? settings_load(arguments[1], arguments[2], &findings) : nullptr;
     findings_fini(&findings);
     if (!settings)
         return EXIT_FAILURE;
     struct driver_host host = {
-        .loop = task_loop_new(), .observed = print_observation, .self = strtoull(arguments[3], NULL, 10)};
+        .loop = task_loop_new(), .observed = print_observation, .self = strtoull(arguments[3], nullptr, 10)};
     struct error error;
     struct driver *driver = driver_new(&host, settings, &error);
     if (driver)

@@ -2,8 +2,6 @@
  * for those leaves out. */
 #include <stdint.h>
 
-void nng_init_set_parameter(int parameter, uint64_t value)
+void nng_init_set_parameter(int, uint64_t)
 {
-    (void)parameter;
-    (void)value;
 }

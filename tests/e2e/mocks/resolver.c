@@ -29,7 +29,7 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
         name = fgets(ip, sizeof ip, file);
         fclose(file);
     }
-    struct addrinfo numeric = req ? *req : (struct addrinfo){0};
+    struct addrinfo numeric = req ? *req : (struct addrinfo){};
     numeric.ai_flags |= AI_NUMERICHOST;
     return ((resolver *)dlsym(RTLD_NEXT, "getaddrinfo"))(name, service, &numeric, pai);
 }

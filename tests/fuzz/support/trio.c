@@ -17,9 +17,8 @@ static struct settings *settings;
 static struct listed_member listed[TRIO_SIZE - 1];
 static void (*listener)(size_t from, size_t to, const bus_message *message);
 
-static void set_up(void *context, size_t host, struct node_setup *setup)
+static void set_up(void *, size_t host, struct node_setup *setup)
 {
-    (void)context;
     for (size_t i = 1; i < TRIO_SIZE; i++) {
         size_t other = (host + i) % TRIO_SIZE;
         listed[i - 1] = (struct listed_member){TRIO_NAMES[other], TRIO_ADDRESSES[other], "jobs"};
@@ -43,24 +42,21 @@ static void observe(size_t host, enum role role, uint64_t serial)
     world_feed(world, host, &(struct node_event){EVENT_OBSERVATION, .observation = &observation});
 }
 
-static void obey(void *context, size_t host, const struct effect *effect)
+static void obey(void *, size_t host, const struct effect *effect)
 {
-    (void)context;
     if (effect->kind == EFFECT_ORDER)
         observe(host, effect->order->role, effect->order->serial);
 }
 
-static struct fate carry(void *context, size_t from, size_t to, const bus_message *message)
+static struct fate carry(void *, size_t from, size_t to, const bus_message *message)
 {
-    (void)context;
     if (listener && message)
         listener(from, to, message);
     return (struct fate){1, {100}};
 }
 
-static bool has_primary(void *context)
+static bool has_primary(void *)
 {
-    (void)context;
     struct shard_view shard;
     return view_shard(world_node(world, 0), "jobs", world_clock(world, 0), &shard) &&
            shard.phase == PHASE_STABLE;
@@ -69,7 +65,7 @@ static bool has_primary(void *context)
 struct world *trio_new(void (*overhear)(size_t from, size_t to, const bus_message *message))
 {
     if (!settings) {
-        struct findings findings = {0};
+        struct findings findings = {};
         settings = settings_parse(bytes_of(CLUSTER), "trio", &findings);
         findings_fini(&findings);
         assert(settings);
@@ -80,7 +76,7 @@ struct world *trio_new(void (*overhear)(size_t from, size_t to, const bus_messag
         world_start(world, host);
         observe(host, ROLE_DETACHED, 0);
     }
-    bool elected = world_run_until(world, 10 * WORLD_SECOND, has_primary, NULL);
+    bool elected = world_run_until(world, 10 * WORLD_SECOND, has_primary, nullptr);
     assert(elected);
     return world;
 }

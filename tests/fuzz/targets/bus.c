@@ -29,22 +29,20 @@ struct rig {
     size_t from, to;
 };
 
-static void on_greeted(void *context, const struct opened_greeting *greeting, const struct session *session)
+static void on_greeted(void *context, const struct opened_greeting *, const struct session *session)
 {
-    (void)greeting;
     ((struct rig *)context)->ticket = *session;
 }
 
-static void on_stranger(void *context, uint32_t pipe, const bus_envelope *envelope, enum frame_fault fault)
+static void on_stranger(void *, uint32_t, const bus_envelope *, enum frame_fault)
 {
-    (void)context, (void)pipe, (void)envelope, (void)fault;
 }
 
 static void on_message(void *context, const struct sender *sender, const bus_message *message)
 {
     struct rig *rig = context;
     if (!rig->world)
-        rig->world = trio_new(NULL);
+        rig->world = trio_new(nullptr);
     bool known = rig->from < TRIO_SIZE && rig->from != rig->to;
     struct sender from =
         known ? (struct sender){world_id(rig->world, rig->from), 1, TRIO_ADDRESSES[rig->from]} : *sender;
@@ -60,11 +58,11 @@ static struct bytes greeting(struct codec *codec)
 
 static void rig_init(struct rig *rig)
 {
-    *rig = (struct rig){0};
+    *rig = (struct rig){};
     codec_init(&rig->sending, &(struct identity){"test", "10.0.0.4:7400", 4, 1, .key_count = 1});
     codec_init(&rig->receiving, &(struct identity){"test", "10.0.0.1:7400", 1, 1, .key_count = 1});
-    rig->receiver = receiver_new(&rig->receiving,
-                                 &(struct receiver_handler){on_greeted, on_stranger, on_message, NULL, rig});
+    rig->receiver = receiver_new(
+        &rig->receiving, &(struct receiver_handler){on_greeted, on_stranger, on_message, nullptr, rig});
     receiver_take(rig->receiver, PIPE, greeting(&rig->sending));
 }
 

@@ -33,16 +33,14 @@ static struct {
 /* In place of the library's, so that YAML is parsed on the loop. A thread could outlive its input, and the
  * leak checker has taken what such a thread was still using for lost. */
 // NOLINTNEXTLINE(readability-non-const-parameter): the signature is given
-bool thread_start(pthread_t *joinable, const char *name, void *(*run)(void *), void *context)
+bool thread_start(pthread_t *, const char *, void *(*)(void *), void *)
 {
-    (void)joinable, (void)name, (void)run, (void)context;
     return false;
 }
 
 /* The node never changes, so that each input meets the same one. */
-static void refuse(void *context, const struct command *command)
+static void refuse(void *, const struct command *command)
 {
-    (void)context;
     hub_answer(parts.hub, &(struct outcome){command->id, OUTCOME_REFUSED, .text = "not now"});
 }
 
@@ -58,8 +56,8 @@ static struct rpc_server *server(void)
     struct error error;
     log_configure(SEVERITY_ERROR, false);
     struct event_base *loop = parts.loop = task_loop_new();
-    parts.world = trio_new(NULL);
-    parts.hub = hub_new(&(struct hub_host){loop, world_node(parts.world, 0), "test", refuse, NULL});
+    parts.world = trio_new(nullptr);
+    parts.hub = hub_new(&(struct hub_host){loop, world_node(parts.world, 0), "test", refuse, nullptr});
     parts.api = api_new(loop, parts.hub, &settings, &error);
     assert(parts.api);
     unlink(strchr(address, '/'));
@@ -147,7 +145,7 @@ static void add_call(void (*add)(struct bytes), const char *path, const char *re
 /* Every method, with an empty request and with the shard's name in its first field. */
 void target_seeds(void (*add)(struct bytes seed))
 {
-    const ProtobufCServiceDescriptor *service = NULL;
+    const ProtobufCServiceDescriptor *service = nullptr;
     for (size_t i = 0; (service = rpc_server_service_at(server(), i)); i++) {
         for (unsigned method = 0; method < service->n_methods; method++) {
             char path[ADDRESS_SIZE];

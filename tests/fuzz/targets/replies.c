@@ -54,7 +54,7 @@ static void plan_each_role(const struct facts *facts)
                             .self = 1,
                             .secret = "secret",
                             .now = 1,
-                            .notes = &(struct notes){0},
+                            .notes = &(struct notes){},
                             .batch = batch_new()};
         plan_step(&plan);
         batch_free(plan.batch);
@@ -64,7 +64,7 @@ static void plan_each_role(const struct facts *facts)
 static bool take_facts(struct bytes input)
 {
     struct error error;
-    struct facts facts = {0};
+    struct facts facts = {};
     struct batch *batch = batch_new();
     facts_ask(batch, true);
     bool sound = answer(batch, input) && facts_read(&facts, batch, &error);
@@ -78,14 +78,14 @@ static bool take_facts(struct bytes input)
 static bool take_hook_output(char *text)
 {
     struct error error;
-    struct report report = {0};
-    struct observation observation = {0};
+    struct report report = {};
+    struct observation observation = {};
     return output_parse(text, &report, &error) && report_apply(&report, &observation, &error);
 }
 
 static bool take_history(const char *text)
 {
-    struct lineage lineage = {0};
+    struct lineage lineage = {};
     bool sound = lineage_parse(&lineage, 9, text);
     if (sound)
         assert(lineage_position(&lineage, 1, 1).history &&

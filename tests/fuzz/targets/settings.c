@@ -8,7 +8,7 @@
 
 static struct settings *parse(struct bytes text)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
     struct settings *settings = settings_parse(text, "cluster.yaml", &findings);
     assert(settings || findings.error_count > 0);
     findings_fini(&findings);

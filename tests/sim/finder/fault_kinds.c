@@ -214,7 +214,7 @@ static void change_timeout(struct storm *storm, const struct fault *fault)
 }
 
 const struct fault_kind fault_kinds[] = {
-    [FAULT_RESTART] = {"sidecar is restarted at once", false, restart_sidecar, NULL},
+    [FAULT_RESTART] = {"sidecar is restarted at once", false, restart_sidecar, nullptr},
     [FAULT_ISOLATION] = {"host is isolated", false, isolate, isolate},
     [FAULT_SPLIT] = {"network splits", false, split, split},
     [FAULT_CUT_LINK] = {"one link is cut", false, cut_link, cut_link},
@@ -233,9 +233,9 @@ const struct fault_kind fault_kinds[] = {
     {"messages are duplicated and reordered", false, scramble, scramble},
     {"disk is slow", false, slow_disk, slow_disk},
     {"disk fails", false, fail_disk, fail_disk},
-    {"switchover", true, switch_over, NULL},
-    {"switchover, to be interrupted", true, switch_over_and_waylay, NULL},
-    {"voters change", false, change_voters, NULL},
-    {"timeout changes", false, change_timeout, NULL},
+    {"switchover", true, switch_over, nullptr},
+    {"switchover, to be interrupted", true, switch_over_and_waylay, nullptr},
+    {"voters change", false, change_voters, nullptr},
+    {"timeout changes", false, change_timeout, nullptr},
 };
 const size_t fault_kind_count = COUNT_OF(fault_kinds);

@@ -19,12 +19,12 @@ struct options {
 
 static bool parse(int argc, char **argv, struct options *options)
 {
-    static const struct option known[] = {{"seed", required_argument, NULL, 's'},
-                                          {"runs", required_argument, NULL, 'r'},
-                                          {"stop-after", required_argument, NULL, 'v'},
-                                          {"trace", no_argument, NULL, 't'},
-                                          {0}};
-    for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+    static const struct option known[] = {{"seed", required_argument, nullptr, 's'},
+                                          {"runs", required_argument, nullptr, 'r'},
+                                          {"stop-after", required_argument, nullptr, 'v'},
+                                          {"trace", no_argument, nullptr, 't'},
+                                          {}};
+    for (int letter; (letter = getopt_long(argc, argv, "", known, nullptr)) != -1;) {
         uint64_t *number = letter == 's'   ? &options->first
                            : letter == 'r' ? &options->runs
                                            : &options->violations_max;
@@ -47,7 +47,7 @@ int main(int argc, char **argv)
                 argv[0]);
         return EXIT_USAGE;
     }
-    struct run_result total = {0};
+    struct run_result total = {};
     uint64_t runs = 0;
     uint64_t violations = 0;
     uint64_t stopped = 0;

@@ -43,7 +43,7 @@ static struct rig_plan pick_plan(uint64_t seed, bool trace)
 /* The latest record that any member holds. */
 static const struct record *latest_record(const struct rig *rig, const char *group)
 {
-    const struct record *latest = NULL;
+    const struct record *latest = nullptr;
     for (size_t host = 0; host < rig->host_count; host++) {
         const struct record *record =
             &elections_group(&world_node(rig->world, host)->elections, group)->record;
@@ -305,7 +305,7 @@ void run_seed(uint64_t seed, bool trace, struct run_result *result)
     struct rig_plan plan = pick_plan(seed, trace);
     struct rig *rig = rig_new(&plan);
     struct storm storm;
-    *result = (struct run_result){0};
+    *result = (struct run_result){};
     rig_trace(rig, NO_HOST, "%zu shard(s) of %zu, voters %s (mode %d), prefer %d, floor %u", plan.shard_count,
               plan.members_per_shard, plan.voters, (int)plan.voter_mode, (int)plan.prefer, plan.min_replicas);
     if (plan.members_per_shard > 2 && rng_chance(rig->rng, 0.25))

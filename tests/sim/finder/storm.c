@@ -94,9 +94,8 @@ static size_t pick_host(struct rig *rig)
     return primary != NO_HOST && rng_chance(rig->rng, 0.4) ? primary : rng_below(rig->rng, rig->host_count);
 }
 
-static void strike_at_random(void *context, uint64_t argument)
+static void strike_at_random(void *context, uint64_t)
 {
-    (void)argument;
     struct storm *storm = context;
     if (storm->over)
         return;

@@ -80,7 +80,7 @@ bool rig_run_until(struct rig *rig, double timeouts, bool (*done)(const struct r
 
 void rig_run(struct rig *rig, double timeouts)
 {
-    rig_run_until(rig, timeouts, NULL);
+    rig_run_until(rig, timeouts, nullptr);
 }
 
 bool rig_serving(const struct rig *rig)

@@ -56,7 +56,7 @@ static void read_server(struct rig *rig, size_t host, bool obeyed)
     reading->role = server->role;
     reading->run_id = server->running ? server->run_id : 0;
     reading->home = server->foreign ? server->run_id << HOST_BITS : host + 1;
-    reading->position = reading->state == SERVICE_UP ? server_position(rig, server) : (struct position){0};
+    reading->position = reading->state == SERVICE_UP ? server_position(rig, server) : (struct position){};
     reading->linked = server->linked;
     reading->obeyed = obeyed ? driver->sent.serial : 0;
 }

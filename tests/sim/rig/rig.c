@@ -71,12 +71,11 @@ static void setup(void *context, size_t index, struct node_setup *setup)
     setup->config = &rig->config;
 }
 
-static struct fate carry(void *context, size_t from, size_t to, const bus_message *message)
+static struct fate carry(void *context, size_t from, size_t to, const bus_message *)
 {
-    (void)message;
     struct rig *rig = context;
     const struct rig_link *link = rig_link(rig, from, to);
-    struct fate fate = {0};
+    struct fate fate = {};
     if (link->bus_cut || (rig->loss > 0 && rng_chance(rig->rng, rig->loss)))
         return fate;
     fate.copies = rig->duplication > 0 && rng_chance(rig->rng, rig->duplication) ? 2 : 1;
@@ -87,13 +86,12 @@ static struct fate carry(void *context, size_t from, size_t to, const bus_messag
     return fate;
 }
 
-static struct write_fate write_to_disk(void *context, size_t index, const char *key)
+static struct write_fate write_to_disk(void *context, size_t index, const char *)
 {
-    (void)key;
     struct rig *rig = context;
     const struct rig_host *host = &rig->hosts[index];
     return (struct write_fate){rng_between(rig->rng, 200, 600 + host->disk_delay),
-                               host->disk_fails ? "no space left on device" : NULL};
+                               host->disk_fails ? "no space left on device" : nullptr};
 }
 
 static void take_order(struct rig *rig, size_t host, const struct order *order)
@@ -124,7 +122,7 @@ static void take_entry(struct rig *rig, size_t host, const struct journal_entry 
         if (strcmp(rig->hosts[i].name, entry->member) == 0)
             rig->shards[rig->hosts[host].shard].successor = i;
     if (entry->kind == JOURNAL_RESIGNED)
-        check_resignation(rig, host, strstr(entry->text, cause_name(CAUSE_SWITCHOVER)) != NULL);
+        check_resignation(rig, host, strstr(entry->text, cause_name(CAUSE_SWITCHOVER)) != nullptr);
     if (entry->kind == JOURNAL_ELECTED && strstr(entry->text, "no proof"))
         check_unproved_winner(rig, host, entry->epoch);
     if (rig->witness)
@@ -151,18 +149,16 @@ static void take_effect(void *context, size_t index, const struct effect *effect
     }
 }
 
-static void stepped(void *context, size_t host, const struct node_event *event)
+static void stepped(void *context, size_t host, const struct node_event *)
 {
-    (void)event;
     struct rig *rig = context;
     if (rig->hosts[host].view_changed)
         check_view(rig, host, rig->shards[0].name);
     rig->hosts[host].view_changed = false;
 }
 
-static void tick(void *context, uint64_t argument)
+static void tick(void *context, uint64_t)
 {
-    (void)argument;
     struct rig *rig = context;
     servers_tick(rig);
     world_after(rig->world, rng_between(rig->rng, 1, 2 * rig_timeout(rig) / TICKS_PER_TIMEOUT), tick, rig, 0);

@@ -4,7 +4,7 @@
 
 #include "sim/world.h"
 
-#define NO_HOST SIZE_MAX
+constexpr size_t NO_HOST = SIZE_MAX;
 
 /* The true ancestry of the data, which no node sees. A write is a history and an offset in it. */
 struct history {
@@ -177,5 +177,7 @@ bool rig_serving(const struct rig *rig);
 /* Every shard has a primary that all running hosts name, and all its other members are in sync. */
 bool rig_healthy(const struct rig *rig);
 
-void rig_trace(const struct rig *rig, size_t host, const char *format, ...) PRINTF_LIKE(3);
-void rig_violation(struct rig *rig, size_t host, const char *format, ...) PRINTF_LIKE(3);
+[[gnu::format(printf, 3, 4)]]
+void rig_trace(const struct rig *rig, size_t host, const char *format, ...);
+[[gnu::format(printf, 3, 4)]]
+void rig_violation(struct rig *rig, size_t host, const char *format, ...);

@@ -54,7 +54,7 @@ void server_start(struct rig *rig, size_t host, enum restart restart)
         return;
     struct write end = restart == RESTART_INTACT          ? server->end
                        : restart == RESTART_FROM_SNAPSHOT ? server->snapshot
-                                                          : (struct write){0};
+                                                          : (struct write){};
     *server = (struct server){.running = true,
                               .stalled = server->stalled,
                               .run_id = ++rig->last_run_id,
@@ -84,7 +84,7 @@ void server_freeze(struct rig *rig, size_t host, bool frozen)
 void server_fill(struct rig *rig, size_t host, uint64_t length)
 {
     struct server *server = &rig->hosts[host].server;
-    server->end = (struct write){new_history(rig, (struct write){0}), length};
+    server->end = (struct write){new_history(rig, (struct write){}), length};
 }
 
 static void set_guard(struct server *server, const struct order *order)

@@ -24,9 +24,8 @@ static struct observation seen;
 static struct order order;
 static struct error error;
 
-static void on_observed(void *context, const struct observation *observation)
+static void on_observed(void *, const struct observation *observation)
 {
-    (void)context;
     seen = *observation;
 }
 
@@ -50,9 +49,9 @@ static struct application application(const char *run_id)
 static void start(duration_ms node_timeout_ms)
 {
     loop = task_loop_new();
-    driver = app_driver_new(&(struct driver_host){.loop = loop, .observed = on_observed}, NULL, &error);
+    driver = app_driver_new(&(struct driver_host){.loop = loop, .observed = on_observed}, nullptr, &error);
     driver->operations->configure(
-        driver, NULL,
+        driver, nullptr,
         &(struct driver_limits){.node_timeout_ms = node_timeout_ms, .service_timeout_ms = LONG_MS});
 }
 

@@ -26,16 +26,13 @@ static struct identity identity_of(member_id id, const char *cluster, uint8_t ke
     return self;
 }
 
-static void on_greeted(void *context, const struct opened_greeting *greeting, const struct session *session)
+static void on_greeted(void *context, const struct opened_greeting *, const struct session *session)
 {
-    (void)greeting;
     ((struct listener *)context)->ticket = *session;
 }
 
-static void on_stranger(void *context, uint32_t pipe, const bus_envelope *envelope, enum frame_fault fault)
+static void on_stranger(void *context, uint32_t, const bus_envelope *envelope, enum frame_fault)
 {
-    (void)pipe;
-    (void)fault;
     ck_assert_ptr_nonnull(envelope);
     ((struct listener *)context)->stranger_count++;
 }
@@ -55,7 +52,7 @@ static void on_silent(void *context, uint32_t pipe)
 
 static void listen_as(struct listener *listener, struct identity self)
 {
-    *listener = (struct listener){0};
+    *listener = (struct listener){};
     codec_init(&listener->codec, &self);
     listener->receiver =
         receiver_new(&listener->codec,
@@ -209,7 +206,7 @@ START_TEST(strangers_are_told_apart)
     ck_assert_uint_eq(bob.stranger_count + carol.stranger_count, 2);
     ck_assert_uint_eq(bob.ticket.id | carol.ticket.id, 0);
 
-    struct session never_given = {0};
+    struct session never_given = {};
     ck_assert_int_eq(give(&bob, 1, frame_data(&alice, &never_given, one_message())), FAULT_UNAUTHENTICATED);
 }
 

@@ -50,7 +50,7 @@ static void queue(struct station *from, const char *address, member_id to, size_
 
 static void say(struct station *from, const struct station *to)
 {
-    queue(from, to ? to->self.address : NULL, NOBODY, 1);
+    queue(from, to ? to->self.address : nullptr, NOBODY, 1);
     bus_flush(from->bus);
 }
 
@@ -65,9 +65,8 @@ static void on_message(void *context, const struct sender *from, const bus_messa
     }
 }
 
-static void on_refused(void *context, const char *address)
+static void on_refused(void *context, const char *)
 {
-    (void)address;
     ((struct station *)context)->refusals++;
 }
 
@@ -91,7 +90,7 @@ static pid_t prepare_echo_process(struct station *station)
 {
     pid_t child = fork();
     if (child > 0) {
-        waitpid(child, NULL, WUNTRACED);
+        waitpid(child, nullptr, WUNTRACED);
         return child;
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -146,7 +145,7 @@ START_TEST(large_batches_are_split_and_the_wrong_receiver_gets_nothing)
     for (int i = 0; i < 3; i++)
         queue(&a, b.self.address, b.self.id, BATCH_SIZE_MAX - 16);
     bus_flush(a.bus);
-    ck_assert_uint_eq(counted(&a, "hearsay_bus_unsent_messages_total", NULL), 2);
+    ck_assert_uint_eq(counted(&a, "hearsay_bus_unsent_messages_total", nullptr), 2);
     RUN_UNTIL(b.received == 4);
 }
 
@@ -159,7 +158,7 @@ START_TEST(surveys_arrive_before_and_after_the_survey_socket_connects)
     bool by_survey = false;
     for (size_t sent = 1; !by_survey; sent++) {
         uint64_t before = counted(&b, "hearsay_bus_bytes_total", "received");
-        say(&a, NULL);
+        say(&a, nullptr);
         RUN_UNTIL(b.received >= sent && c.received >= sent);
         /* Only a survey with two slots has this size. */
         by_survey = counted(&b, "hearsay_bus_bytes_total", "received") - before == 145;
@@ -167,7 +166,7 @@ START_TEST(surveys_arrive_before_and_after_the_survey_socket_connects)
     size_t before = c.received;
     bus_set_audience(a.bus, (const char *[]){b.self.address}, 1);
     b.received = 0;
-    say(&a, NULL);
+    say(&a, nullptr);
     say(&a, &c);
     RUN_UNTIL(b.received == 1 && c.received > before);
     ck_assert_uint_eq(c.received, before + 1);
@@ -187,7 +186,7 @@ START_TEST(a_crash_is_a_refusal_and_a_restart_is_answered)
     RUN_UNTIL(a.received == 2);
     kill(first, SIGKILL);
     RUN_UNTIL(a.refusals == 2);
-    waitpid(first, NULL, 0);
+    waitpid(first, nullptr, 0);
     kill(second, SIGCONT);
     RUN_UNTIL(a.heard_generation == 2);
     say(&a, &b);
@@ -204,7 +203,7 @@ START_TEST(a_redial_loses_nothing_on_the_way_to_a_frozen_member)
     say(&a, &b);
     RUN_UNTIL(a.received == 2);
     kill(child, SIGSTOP);
-    waitpid(child, NULL, WUNTRACED);
+    waitpid(child, nullptr, WUNTRACED);
     bus_redial(a.bus, b.self.address);
     say(&a, &b);
     kill(child, SIGCONT);
@@ -235,7 +234,7 @@ START_TEST(a_taken_port_is_named)
 {
     start(&a);
     struct error error;
-    ck_assert_ptr_null(bus_new(loop, a.hub, &b.self, a.self.address, &(struct bus_handler){0}, &error));
+    ck_assert_ptr_null(bus_new(loop, a.hub, &b.self, a.self.address, &(struct bus_handler){}, &error));
     ck_assert_ptr_nonnull(strstr(error.text, a.self.address));
     ck_assert_ptr_nonnull(strstr(error.text, "already in use"));
 }
@@ -243,7 +242,7 @@ START_TEST(a_taken_port_is_named)
 Suite *test_suite(void)
 {
     TCase *tests = tcase_create("links");
-    tcase_add_checked_fixture(tests, set_up, NULL);
+    tcase_add_checked_fixture(tests, set_up, nullptr);
     tcase_add_test(tests, first_messages_wait_for_the_link_and_share_a_frame);
     tcase_add_test(tests, large_batches_are_split_and_the_wrong_receiver_gets_nothing);
     tcase_add_test(tests, surveys_arrive_before_and_after_the_survey_socket_connects);

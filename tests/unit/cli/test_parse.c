@@ -98,7 +98,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("parse");
     TCase *tests = tcase_create("parse");
-    tcase_add_checked_fixture(tests, NULL, tear_down);
+    tcase_add_checked_fixture(tests, nullptr, tear_down);
     tcase_add_loop_test(tests, options_may_come_anywhere, 0, COUNT_OF(orders));
     tcase_add_loop_test(tests, misuse_is_refused, 0, COUNT_OF(misuses));
     tcase_add_test(tests, an_option_overrides_its_variable);

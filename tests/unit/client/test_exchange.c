@@ -26,7 +26,7 @@ static void queue_name(struct exchange *sender, size_t length)
 START_TEST(messages_survive_any_split)
 {
     struct rng rng = {(uint64_t)_i};
-    struct exchange sender = {0};
+    struct exchange sender = {};
     for (size_t length = 0; length < 300; length++)
         queue_name(&sender, length);
     size_t taken = 0;
@@ -79,15 +79,15 @@ static const struct {
     {"200", "0", NGHTTP2_CANCEL, HEARSAY_OK, false},
     {"200", "17", 0, HEARSAY_UNKNOWN, false},
     {"200", "", 0, HEARSAY_UNKNOWN, false},
-    {"200", NULL, 0, HEARSAY_UNKNOWN, false},
-    {"400", NULL, 0, HEARSAY_INTERNAL, false},
-    {"401", NULL, 0, HEARSAY_UNAUTHENTICATED, false},
-    {"403", NULL, 0, HEARSAY_PERMISSION_DENIED, false},
-    {"404", NULL, 0, HEARSAY_UNIMPLEMENTED, false},
-    {"500", NULL, 0, HEARSAY_UNKNOWN, false},
-    {"503", NULL, 0, HEARSAY_UNAVAILABLE, false},
-    {"200", NULL, NGHTTP2_INTERNAL_ERROR, HEARSAY_UNAVAILABLE, false},
-    {"", NULL, NGHTTP2_REFUSED_STREAM, HEARSAY_UNAVAILABLE, true},
+    {"200", nullptr, 0, HEARSAY_UNKNOWN, false},
+    {"400", nullptr, 0, HEARSAY_INTERNAL, false},
+    {"401", nullptr, 0, HEARSAY_UNAUTHENTICATED, false},
+    {"403", nullptr, 0, HEARSAY_PERMISSION_DENIED, false},
+    {"404", nullptr, 0, HEARSAY_UNIMPLEMENTED, false},
+    {"500", nullptr, 0, HEARSAY_UNKNOWN, false},
+    {"503", nullptr, 0, HEARSAY_UNAVAILABLE, false},
+    {"200", nullptr, NGHTTP2_INTERNAL_ERROR, HEARSAY_UNAVAILABLE, false},
+    {"", nullptr, NGHTTP2_REFUSED_STREAM, HEARSAY_UNAVAILABLE, true},
 };
 
 START_TEST(only_a_refused_stream_counts_as_unseen)
@@ -116,7 +116,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("exchange");
     TCase *tests = tcase_create("exchange");
-    tcase_add_checked_fixture(tests, NULL, tear_down);
+    tcase_add_checked_fixture(tests, nullptr, tear_down);
     tcase_add_loop_test(tests, messages_survive_any_split, 0, 12);
     tcase_add_loop_test(tests, a_bad_reply_fails_the_call_whatever_its_status, 0, COUNT_OF(bad_replies));
     tcase_add_loop_test(tests, only_a_refused_stream_counts_as_unseen, 0, COUNT_OF(endings));

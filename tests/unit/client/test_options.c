@@ -38,7 +38,7 @@ START_TEST(a_token_leaves_this_machine_only_under_tls)
     ck_assert_uint_eq(client->route_count, 4);
     ck_assert_str_eq(client->routes[2].address, "unix:/a b");
     for (size_t i = 0; i < client->route_count; i++)
-        ck_assert_int_eq(client->routes[i].tls != NULL, i == 3);
+        ck_assert_int_eq(client->routes[i].tls != nullptr, i == 3);
     hearsay_free(client);
 }
 END_TEST
@@ -57,7 +57,7 @@ START_TEST(every_method_of_every_service_is_known)
             text_format(path, sizeof path, "/%s/%s", services[i]->name, declared->name);
             ck_assert_str_eq(method->path, path);
             ck_assert_ptr_eq(method->reply, declared->output);
-            ck_assert_int_eq(method->streams_requests, strstr(path, "/Attach") != NULL);
+            ck_assert_int_eq(method->streams_requests, strstr(path, "/Attach") != nullptr);
             ck_assert_int_eq(method->streams_replies, method->streams_requests || strstr(path, "/Watch"));
         }
     }

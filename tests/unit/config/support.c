@@ -15,11 +15,8 @@ void enter_directory(void)
     ck_assert(mkdtemp(directory) && chdir(directory) == 0);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)type;
-    (void)walk;
     return remove(path);
 }
 
@@ -46,7 +43,7 @@ static struct settings *remember(struct settings *settings, struct findings *fin
 
 struct settings *load_path(const char *path, const char *name)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
     return remember(settings_load(path, name, &findings), &findings);
 }
 
@@ -58,7 +55,7 @@ struct settings *load(const char *text, const char *name)
 
 struct settings *parse(const char *text)
 {
-    struct findings findings = {0};
+    struct findings findings = {};
     return remember(settings_parse((struct bytes){(const uint8_t *)text, strlen(text)}, "text", &findings),
                     &findings);
 }

@@ -69,13 +69,13 @@ START_TEST(any_configuration_survives_yaml_and_protobuf)
     for (int round = 0; round < 200; round++) {
         struct cluster_config config;
         struct cluster_config decoded;
-        struct arena arena = {0};
+        struct arena arena = {};
         struct error error;
         randomize(&config, &rng);
         ck_assert_msg(cluster_config_decode(&decoded, cluster_config_encode(&config, &arena), &error), "%s",
                       error.text);
         char *yaml = config_to_yaml(&decoded, "null");
-        struct settings *settings = load(yaml, NULL);
+        struct settings *settings = load(yaml, nullptr);
         assert_loaded(settings);
         assert_difference(&config, &settings->config, "");
         ck_assert(settings->config.phi_threshold == config.phi_threshold);
@@ -179,16 +179,16 @@ START_TEST(the_template_and_the_examples_load)
 {
     char *template = config_template();
     char key[CLUSTER_KEY_TEXT_SIZE];
-    ck_assert(key_generate(key, &(struct error){0}));
+    ck_assert(key_generate(key, &(struct error){}));
     write_file("cluster.key", key);
     settings_free(load(template, "b"));
     ck_assert_str_eq(said, "");
     free(template);
 
     glob_t examples;
-    ck_assert_int_eq(glob(SOURCE_DIR "/config/examples/*.yaml", 0, NULL, &examples), 0);
+    ck_assert_int_eq(glob(SOURCE_DIR "/config/examples/*.yaml", 0, nullptr, &examples), 0);
     for (size_t i = 0; i < examples.gl_pathc; i++) {
-        struct settings *settings = load_path(examples.gl_pathv[i], NULL);
+        struct settings *settings = load_path(examples.gl_pathv[i], nullptr);
         assert_loaded(settings);
         settings_free(settings);
     }

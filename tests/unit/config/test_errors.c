@@ -115,7 +115,7 @@ static const struct example unwise[] = {
 
 START_TEST(what_is_unwise_loads_with_advice)
 {
-    struct settings *settings = load(unwise[_i].text, NULL);
+    struct settings *settings = load(unwise[_i].text, nullptr);
     assert_loaded(settings);
     assert_said(unwise[_i].finding);
     settings_free(settings);

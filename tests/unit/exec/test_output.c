@@ -8,7 +8,7 @@ static bool observe(const char *output, struct observation *observation)
     char text[TEXT_SIZE];
     text_copy(text, sizeof text, output);
     struct report report;
-    *observation = (struct observation){0};
+    *observation = (struct observation){};
     return output_parse(text, &report, &error) && report_apply(&report, observation, &error);
 }
 

@@ -20,19 +20,17 @@ static void on_update(void *name, const struct update *update)
     text_append(trace, sizeof trace, "%s:%s ", (const char *)name,
                 update->history ? update->history->entry.text : update->name);
     hub_unsubscribe(victim);
-    victim = NULL;
+    victim = nullptr;
 }
 
-static void answer_at_once(void *context, const struct command *command)
+static void answer_at_once(void *, const struct command *command)
 {
-    (void)context;
     hub_answer(hub, &(struct outcome){.id = command->id, .text = command->shard});
     hub_changed(hub, &(struct change){CHANGE_SHARD, command->shard});
 }
 
-static void on_done(void *context, const struct outcome *outcome)
+static void on_done(void *, const struct outcome *outcome)
 {
-    (void)context;
     text_append(trace, sizeof trace, "done:%s ", outcome->text);
 }
 
@@ -71,8 +69,8 @@ START_TEST(a_turns_changes_are_told_once_and_a_callback_may_unsubscribe_anyone)
 
 START_TEST(an_answer_follows_the_changes_unless_it_is_abandoned)
 {
-    hub_command(hub, &(struct command){.shard = "x"}, on_done, NULL);
-    hub_abandon(hub_command(hub, &(struct command){.shard = "y"}, on_done, NULL));
+    hub_command(hub, &(struct command){.shard = "x"}, on_done, nullptr);
+    hub_abandon(hub_command(hub, &(struct command){.shard = "y"}, on_done, nullptr));
     ck_assert_str_eq(trace, "");
     ck_assert_str_eq(turn(), "1:x 1:y done:x ");
 }
@@ -95,21 +93,20 @@ START_TEST(problems_are_replaced_by_topic_and_counters_are_sorted)
     hub_set_problem(hub, "disk", "full");
     hub_set_problem(hub, "file", "wrong");
     hub_set_problem(hub, "file", "still wrong");
-    hub_set_problem(hub, "disk", NULL);
+    hub_set_problem(hub, "disk", nullptr);
     ck_assert_uint_eq(hub_problem_count(hub), 1);
     ck_assert_str_eq(hub_problem_at(hub, 0), "still wrong");
 
     struct counter *last = hub_counter(hub, "z", "", "kind", "2");
     hub_counter(hub, "z", "", "kind", "1");
-    hub_counter(hub, "a", "", NULL, NULL);
+    hub_counter(hub, "a", "", nullptr, nullptr);
     ck_assert_ptr_eq(hub_counter(hub, "z", "", "kind", "2"), last);
     ck_assert_ptr_eq(hub_counter_at(hub, 2), last);
     ck_assert_str_eq(hub_counter_at(hub, 0)->name, "a");
 }
 
-static void on_resolved(void *context, const struct resolved *resolved)
+static void on_resolved(void *, const struct resolved *resolved)
 {
-    (void)context;
     if (resolved->count == 0)
         text_append(trace, sizeof trace, "%s", resolved->error.text);
     else
@@ -118,10 +115,10 @@ static void on_resolved(void *context, const struct resolved *resolved)
 
 START_TEST(numeric_addresses_resolve_within_the_turn)
 {
-    net_resolve(loop, "[::1]:7400", on_resolved, NULL);
-    net_cancel(net_resolve(loop, "127.0.0.2:1", on_resolved, NULL));
-    net_resolve(loop, "127.0.0.1:2", on_resolved, NULL);
-    net_resolve(loop, "127.0.0.1", on_resolved, NULL);
+    net_resolve(loop, "[::1]:7400", on_resolved, nullptr);
+    net_cancel(net_resolve(loop, "127.0.0.2:1", on_resolved, nullptr));
+    net_resolve(loop, "127.0.0.1:2", on_resolved, nullptr);
+    net_resolve(loop, "127.0.0.1", on_resolved, nullptr);
     ck_assert_str_eq(trace, "");
     ck_assert_ptr_eq(strstr(turn(), "::1 7400, 127.0.0.1 2, "), trace);
     ck_assert_ptr_nonnull(strstr(trace, "\"127.0.0.1\""));

@@ -46,7 +46,7 @@ START_TEST(a_line_with_no_end_is_refused_at_the_limit)
 START_TEST(quoted_text_cannot_start_another_reply)
 {
     static const char expected[] = "-ERR a  +OK\r\n";
-    struct resp_output out = {0};
+    struct resp_output out = {};
     resp_line(&(struct resp_writer){&out, false}, "-ERR %s", "a\r\n+OK");
     ck_assert_uint_eq(out.size, strlen(expected));
     ck_assert_mem_eq(out.data, expected, out.size);

@@ -34,7 +34,7 @@ static const struct {
 
 static struct lineage parsed(uint32_t number, const char *history)
 {
-    struct lineage lineage = {0};
+    struct lineage lineage = {};
     ck_assert(lineage_parse(&lineage, number, history));
     return lineage;
 }
@@ -68,14 +68,14 @@ START_TEST(a_history_is_a_timeline_and_its_fork)
 
 START_TEST(a_malformed_history_is_refused)
 {
-    struct lineage lineage = {0};
+    struct lineage lineage = {};
     ck_assert(!lineage_parse(&lineage, 2, "1 and nothing more\n"));
     lineage_fini(&lineage);
 }
 
 START_TEST(an_edit_keeps_every_other_line_and_settles)
 {
-    const struct parameter parameters[] = {{"port", "1"}, {"name", "it's\\\n"}, {"work_mem", NULL}};
+    const struct parameter parameters[] = {{"port", "1"}, {"name", "it's\\\n"}, {"work_mem", nullptr}};
     char *once = conf_edit("# port = 2\n  PORT=3\r\nport_range = 4\nport 5\nwork_mem = '6MB'", parameters, 3);
     ck_assert_str_eq(once,
                      "# port = 2\nport = '1'\nport_range = 4\nwork_mem = '6MB'\nname = 'it''s\\\\\\n'\n");

@@ -11,7 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define SHELL(script) ((const char *const[]){"sh", "-c", script, NULL})
+#define SHELL(script) ((const char *const[]){"sh", "-c", script, nullptr})
 
 static struct event_base *loop;
 static struct process *running;
@@ -31,9 +31,8 @@ static void tear_down(void)
     event_base_free(loop);
 }
 
-static void on_done(void *context, const struct process_result *ended)
+static void on_done(void *, const struct process_result *ended)
 {
-    (void)context;
     result = *ended;
     text_copy(output, sizeof output, ended->output);
     calls++;
@@ -53,7 +52,7 @@ START_TEST(passes_environment_and_directory)
     setenv("KEPT", "kept", 1);
     setenv("REPLACED", "old", 1);
     run((struct process_request){.arguments = SHELL("echo \"$KEPT $REPLACED $(pwd)\""),
-                                 .environment = (const char *const[]){"REPLACED=$(new); x", NULL},
+                                 .environment = (const char *const[]){"REPLACED=$(new); x", nullptr},
                                  .directory = "/"});
     ck_assert(result.succeeded);
     ck_assert_str_eq(output, "kept $(new); x /\n");
@@ -68,7 +67,7 @@ START_TEST(names_the_cause_of_a_failure)
 
 START_TEST(reports_a_missing_program)
 {
-    run((struct process_request){.arguments = (const char *const[]){"/no/such/program", NULL}});
+    run((struct process_request){.arguments = (const char *const[]){"/no/such/program", nullptr}});
     ck_assert_int_eq(result.end, PROCESS_NOT_STARTED);
     ck_assert_int_eq(result.code, ENOENT);
 }
@@ -86,9 +85,8 @@ START_TEST(passes_on_no_descriptor)
     ck_assert(result.succeeded);
 }
 
-static void on_progress(void *context, const char *line)
+static void on_progress(void *, const char *line)
 {
-    (void)context;
     text_copy(progress, sizeof progress, line);
     process_signal(running, SIGKILL);
 }
@@ -100,7 +98,7 @@ START_TEST(a_signal_reaches_the_whole_group)
                                  .progress = on_progress});
     ck_assert_int_eq(result.end, PROCESS_SIGNALLED);
     int status;
-    ck_assert_int_gt(waitpid((pid_t)strtol(progress, NULL, 10), &status, 0), 0);
+    ck_assert_int_gt(waitpid((pid_t)strtol(progress, nullptr, 10), &status, 0), 0);
     ck_assert_int_eq(WTERMSIG(status), SIGKILL);
 }
 
@@ -115,7 +113,7 @@ START_TEST(does_not_wait_for_a_background_child)
 {
     run((struct process_request){.arguments = SHELL("sleep 1000 & echo $!")});
     ck_assert(result.succeeded);
-    ck_assert_int_eq(kill((pid_t)strtol(output, NULL, 10), SIGKILL), 0);
+    ck_assert_int_eq(kill((pid_t)strtol(output, nullptr, 10), SIGKILL), 0);
 }
 
 START_TEST(a_cancelled_process_is_never_reported)

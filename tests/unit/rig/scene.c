@@ -7,12 +7,11 @@ static size_t counts[JOURNAL_KIND_COUNT];
 static void (*actions[JOURNAL_KIND_COUNT])(size_t host);
 static size_t old_primary;
 
-static void witness(void *context, size_t host, const struct journal_entry *entry)
+static void witness(void *, size_t host, const struct journal_entry *entry)
 {
-    (void)context;
     void (*act)(size_t) = actions[entry->kind];
     counts[entry->kind]++;
-    actions[entry->kind] = NULL;
+    actions[entry->kind] = nullptr;
     if (act)
         act(host);
 }
@@ -22,7 +21,7 @@ void scene_set(struct rig_plan plan, int seed)
     plan.seed = (uint64_t)seed + 1;
     plan.shard_count = plan.shard_count ? plan.shard_count : 1;
     plan.timeout_ms = 1000;
-    plan.trace = getenv("TRACE") != NULL;
+    plan.trace = getenv("TRACE") != nullptr;
     memset(counts, 0, sizeof counts);
     memset(actions, 0, sizeof actions);
     rig = rig_new(&plan);
@@ -54,7 +53,7 @@ Suite *scene_suite(const char *name, const TTest *const *tests, size_t count, in
 {
     Suite *suite = suite_create(name);
     TCase *cases = tcase_create(name);
-    tcase_add_checked_fixture(cases, NULL, scene_close);
+    tcase_add_checked_fixture(cases, nullptr, scene_close);
     for (size_t i = 0; i < count; i++)
         tcase_add_loop_test(cases, tests[i], 0, seeds);
     suite_add_tcase(suite, cases);

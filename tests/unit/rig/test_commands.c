@@ -67,19 +67,19 @@ START_TEST(neither_force_nor_forget_deposes_a_working_primary)
 START_TEST(a_paused_shard_does_not_fail_over)
 {
     scene_open(THREE, _i);
-    ck_assert_int_eq(ask(1, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(1, COMMAND_PAUSE, nullptr), OUTCOME_DONE);
     rig_run(rig, 0.1);
     server_crash(rig, 0);
     expect_stuck(1, "hearsay resume s00");
     ck_assert_int_eq(rig->hosts[1].server.role, ROLE_REPLICA);
-    ck_assert_int_eq(ask(2, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(2, COMMAND_RESUME, nullptr), OUTCOME_DONE);
     expect_new_primary(0, 0.2);
 }
 
 START_TEST(a_primary_moved_by_hand_keeps_its_writes_on_resume)
 {
     scene_open(THREE, _i);
-    ck_assert_int_eq(ask(1, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(1, COMMAND_PAUSE, nullptr), OUTCOME_DONE);
     rig->writing = false;
     rig_run(rig, 0.3);
     server_obey(rig, 0, &(struct order){.role = ROLE_DETACHED});
@@ -87,7 +87,7 @@ START_TEST(a_primary_moved_by_hand_keeps_its_writes_on_resume)
     rig->hosts[1].server.end.offset += 10;
     struct write written = rig->hosts[1].server.end;
     world_pause(rig->world, 1);
-    ck_assert_int_eq(ask(2, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(2, COMMAND_RESUME, nullptr), OUTCOME_DONE);
     rig_run(rig, 0.4);
     rig_resume_sidecar(rig, 1);
     expect_healthy();
@@ -111,7 +111,7 @@ START_TEST(a_pause_undoes_a_switchover_first)
 START_TEST(a_switchover_can_follow_a_resume_at_once)
 {
     scene_open(THREE, _i);
-    ck_assert_int_eq(ask(1, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(1, COMMAND_PAUSE, nullptr), OUTCOME_DONE);
     ck_assert_int_eq(ask(1, COMMAND_SWITCHOVER, "b"), OUTCOME_REFUSED);
     rig_command(rig, 1, (struct command){.kind = COMMAND_RESUME, .shard = "s00"});
     while (rig->answered_command != rig->last_command)
@@ -122,7 +122,7 @@ START_TEST(a_switchover_can_follow_a_resume_at_once)
 START_TEST(one_of_two_voters_can_leave)
 {
     scene_open((struct rig_plan){.members_per_shard = 2, .voters = "vv"}, _i);
-    ck_assert_int_eq(ask(1, COMMAND_LEAVE, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(1, COMMAND_LEAVE, nullptr), OUTCOME_DONE);
     lose_host(1);
     rig_run(rig, 4);
     expect_writes();
@@ -133,7 +133,7 @@ START_TEST(one_of_two_voters_can_leave)
 START_TEST(the_last_voter_cannot_leave)
 {
     scene_open((struct rig_plan){.members_per_shard = 2, .outsider_count = 1, .voters = "..v"}, _i);
-    ck_assert_int_eq(ask(2, COMMAND_LEAVE, NULL), OUTCOME_REFUSED);
+    ck_assert_int_eq(ask(2, COMMAND_LEAVE, nullptr), OUTCOME_REFUSED);
     expect_healthy();
 }
 
@@ -188,13 +188,13 @@ START_TEST(a_change_that_changes_nothing_keeps_the_version)
     for (size_t host = 0; host < 6; host++) {
         ck_assert_int_eq(rig_call(rig, host, same), OUTCOME_DONE);
         ck_assert_str_eq(rig->outcome_text, "nothing changed: the configuration stays at version 1");
-        ck_assert_int_eq(ask(host, COMMAND_RESUME, NULL), OUTCOME_DONE);
+        ck_assert_int_eq(ask(host, COMMAND_RESUME, nullptr), OUTCOME_DONE);
     }
     for (size_t host = 0; host < 6; host++)
-        ck_assert_int_eq(ask(host, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+        ck_assert_int_eq(ask(host, COMMAND_PAUSE, nullptr), OUTCOME_DONE);
     ck_assert_str_eq(rig->outcome_text, "nothing changed: s00 is already paused");
     ck_assert_int_eq(rig_call(rig, 0, same), OUTCOME_CONFLICT);
-    ck_assert_int_eq(ask(0, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(0, COMMAND_RESUME, nullptr), OUTCOME_DONE);
     rig_run(rig, 1);
     ck_assert_uint_eq(config_version(0), 3);
 }
@@ -203,10 +203,10 @@ START_TEST(a_member_that_is_behind_does_not_take_a_change_for_none)
 {
     scene_open(THREE_AND_VOTERS, _i);
     rig_isolate(rig, 2, 1);
-    ck_assert_int_eq(ask(1, COMMAND_PAUSE, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(1, COMMAND_PAUSE, nullptr), OUTCOME_DONE);
     rig_isolate(rig, 2, -1);
     ck_assert_uint_eq(config_version(2), 1);
-    ck_assert_int_eq(ask(2, COMMAND_RESUME, NULL), OUTCOME_DONE);
+    ck_assert_int_eq(ask(2, COMMAND_RESUME, nullptr), OUTCOME_DONE);
     ck_assert_str_eq(rig->outcome_text, "s00 is resumed");
     ck_assert_uint_eq(config_version(2), 3);
 }

@@ -14,16 +14,14 @@ static void begin_switchover(int seed, enum journal_kind moment, void (*interrup
     rig_command(rig, THIRD, (struct command){.kind = COMMAND_SWITCHOVER, .shard = "s00", .member = "b"});
 }
 
-static void restart_now(void *context, uint64_t host)
+static void restart_now(void *, uint64_t host)
 {
-    (void)context;
     world_crash(rig->world, host);
     rig_start_sidecar(rig, host);
 }
 
-static void slow_every_disk(size_t host)
+static void slow_every_disk(size_t)
 {
-    (void)host;
     for (size_t i = 0; i < rig->host_count; i++)
         rig->hosts[i].disk_delay = rig_timeout(rig) / 4;
 }
@@ -38,9 +36,8 @@ START_TEST(writes_wait_for_no_disk)
     ck_assert_uint_eq(seen_by(THIRD).epoch, 2);
 }
 
-static void cut_heir_off(size_t host)
+static void cut_heir_off(size_t)
 {
-    (void)host;
     rig_isolate(rig, HEIR, 1);
 }
 
@@ -64,10 +61,9 @@ START_TEST(an_heir_that_never_hears_leaves_every_write_with_the_next_primary)
     ck_assert(server_holds(rig, rig->hosts[rig_primary(rig, 0)].server.end, rig->shards[0].handed_over));
 }
 
-static void restart_heir(size_t host)
+static void restart_heir(size_t)
 {
-    (void)host;
-    world_after(rig->world, 0, restart_now, NULL, HEIR);
+    world_after(rig->world, 0, restart_now, nullptr, HEIR);
 }
 
 START_TEST(a_restarted_heir_is_elected_or_does_not_lead)
@@ -84,12 +80,11 @@ static void forget_the_word(size_t host)
 {
     rig_link(rig, OLD, THIRD)->bus_cut = 0;
     cut_heir_off(host);
-    world_after(rig->world, 0, restart_now, NULL, OLD);
+    world_after(rig->world, 0, restart_now, nullptr, OLD);
 }
 
-static void tell_only_the_heir(size_t host)
+static void tell_only_the_heir(size_t)
 {
-    (void)host;
     rig_link(rig, OLD, THIRD)->bus_cut = 1;
     upon(JOURNAL_ELECTED, forget_the_word);
 }
@@ -112,7 +107,7 @@ START_TEST(a_primary_resumes_after_a_switchover_that_was_given_up)
     struct command switchover = {.kind = COMMAND_SWITCHOVER, .shard = "s00", .member = "b"};
     ck_assert_int_eq(rig_call(rig, THIRD, switchover), OUTCOME_REFUSED);
     rig_run(rig, 0.5);
-    restart_now(NULL, OLD);
+    restart_now(nullptr, OLD);
     expect_writes();
     rig_run(rig, 2);
     ck_assert_uint_eq(seen_by(THIRD).epoch, 1);
@@ -132,7 +127,7 @@ static void restart_the_first_heir(size_t host)
     rig_isolate(rig, host, 1);
     for (size_t other = 0; other < rig->host_count; other++)
         rig_link(rig, HEIR, other)->bus_cut = other == host;
-    world_after(rig->world, 0, restart_now, NULL, HEIR);
+    world_after(rig->world, 0, restart_now, nullptr, HEIR);
 }
 
 static void tell_only_the_third(size_t host)
@@ -180,7 +175,7 @@ START_TEST(writes_go_on_until_a_restarted_heir_has_seen_its_service)
     rig->writing = false;
     rig_run(rig, 0.5);
     server_freeze(rig, HEIR, true);
-    restart_now(NULL, HEIR);
+    restart_now(nullptr, HEIR);
     rig_run(rig, 0.3);
     rig_command(rig, THIRD, (struct command){.kind = COMMAND_SWITCHOVER, .shard = "s00", .member = "b"});
     rig_run(rig, 0.5);

@@ -28,7 +28,7 @@ void rig_start(const struct rpc_limits *limits, const struct api_settings *api)
     struct error error;
     rig = (struct rig){.loop = task_loop_new()};
     rig.hub = hub_new(&(struct hub_host){.loop = rig.loop, .cluster_name = "test"});
-    rig.access = access_new(&(struct tls_settings){0}, api ? api : &(struct api_settings){0}, &error);
+    rig.access = access_new(&(struct tls_settings){}, api ? api : &(struct api_settings){}, &error);
     rig.server = rpc_server_new(rig.loop, rig.hub, rig.access, limits);
 }
 
@@ -105,24 +105,22 @@ void rig_run_until(const bool *condition)
         ck_assert_int_eq(event_base_loop(rig.loop, EVLOOP_ONCE), 0);
 }
 
-static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
-                     size_t name_size, const uint8_t *value, size_t value_size, uint8_t flags, void *peer)
+static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name, size_t,
+                     const uint8_t *value, size_t, uint8_t, void *)
 {
-    (void)name_size, (void)value_size, (void)flags, (void)peer;
     struct exchange *exchange = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
     if (strcmp((const char *)name, ":status") == 0)
-        exchange->http_status = (int)strtol((const char *)value, NULL, 10);
+        exchange->http_status = (int)strtol((const char *)value, nullptr, 10);
     if (strcmp((const char *)name, "grpc-status") == 0)
-        exchange->status = (int)strtol((const char *)value, NULL, 10);
+        exchange->status = (int)strtol((const char *)value, nullptr, 10);
     if (strcmp((const char *)name, "grpc-message") == 0)
         text_copy(exchange->message, sizeof exchange->message, (const char *)value);
     return 0;
 }
 
-static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream_id, const uint8_t *data,
-                   size_t size, void *context)
+static int on_data(nghttp2_session *session, uint8_t, int32_t stream_id, const uint8_t *data, size_t size,
+                   void *context)
 {
-    (void)flags;
     struct peer *peer = context;
     struct exchange *exchange = nghttp2_session_get_stream_user_data(session, stream_id);
     evbuffer_add(exchange->received, data, size);
@@ -134,18 +132,16 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream_id, c
     return 0;
 }
 
-static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *context)
+static int on_frame(nghttp2_session *, const nghttp2_frame *frame, void *context)
 {
-    (void)session;
     struct peer *peer = context;
     peer->told_to_go |= frame->hd.type == NGHTTP2_GOAWAY;
     peer->pinged |= frame->hd.type == NGHTTP2_PING;
     return 0;
 }
 
-static int on_close(nghttp2_session *session, int32_t stream_id, uint32_t code, void *peer)
+static int on_close(nghttp2_session *session, int32_t stream_id, uint32_t code, void *)
 {
-    (void)peer;
     struct exchange *exchange = nghttp2_session_get_stream_user_data(session, stream_id);
     exchange->reset_code = code;
     exchange->closed = true;
@@ -167,7 +163,7 @@ struct peer *peer_new(void)
     nghttp2_session_client_new2(&peer->session, callbacks, peer, options);
     nghttp2_session_callbacks_del(callbacks);
     nghttp2_option_del(options);
-    nghttp2_submit_settings(peer->session, NGHTTP2_FLAG_NONE, NULL, 0);
+    nghttp2_submit_settings(peer->session, NGHTTP2_FLAG_NONE, nullptr, 0);
 
     struct bufferevent *ends[2];
     bufferevent_pair_new(rig.loop, 0, ends);
@@ -188,10 +184,9 @@ void peer_relent(struct peer *peer)
     }
 }
 
-static ssize_t provide(nghttp2_session *session, int32_t stream_id, uint8_t *out, size_t room,
-                       uint32_t *flags, nghttp2_data_source *source, void *peer)
+static ssize_t provide(nghttp2_session *, int32_t, uint8_t *out, size_t room, uint32_t *flags,
+                       nghttp2_data_source *source, void *)
 {
-    (void)session, (void)stream_id, (void)peer;
     struct exchange *exchange = source->ptr;
     int size = evbuffer_remove(exchange->unsent, out, room);
     if (evbuffer_get_length(exchange->unsent) == 0 && !exchange->keep_open)
@@ -212,7 +207,7 @@ struct exchange *exchange_open(struct peer *peer, const char *path, const char *
 {
     const char *usual[] = {":method", "POST",  ":scheme", "http",         ":authority",
                            "test",    ":path", path,      "content-type", "application/grpc",
-                           NULL};
+                           nullptr};
     nghttp2_nv list[16];
     size_t count = 0;
     for (const char *const *each = usual; *each; each += 2)
@@ -227,7 +222,7 @@ struct exchange *exchange_open(struct peer *peer, const char *path, const char *
                                   .received = evbuffer_new(),
                                   .status = NO_STATUS};
     nghttp2_data_provider body = {.source.ptr = exchange, .read_callback = provide};
-    exchange->stream_id = nghttp2_submit_request(peer->session, NULL, list, count, &body, exchange);
+    exchange->stream_id = nghttp2_submit_request(peer->session, nullptr, list, count, &body, exchange);
     return exchange;
 }
 
@@ -274,7 +269,7 @@ void *exchange_read(struct exchange *exchange, const ProtobufCMessageDescriptor 
     size_t have = evbuffer_get_length(exchange->received);
     const uint8_t *bytes = evbuffer_pullup(exchange->received, -1);
     if (have < FRAMING_PREFIX_SIZE || have - FRAMING_PREFIX_SIZE < framing_read_prefix(bytes).size)
-        return NULL;
+        return nullptr;
     struct bytes body = {bytes + FRAMING_PREFIX_SIZE, framing_read_prefix(bytes).size};
     void *message = arena_unpack(&rig.arena, type, body, SIZE_MAX);
     ck_assert_ptr_nonnull(message);

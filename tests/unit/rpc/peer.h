@@ -12,7 +12,7 @@ enum {
     PEERS_MAX = 8
 };
 
-#define HEADERS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define HEADERS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 #define MEMBERSHIP "/hearsay.v1.MembershipService/"
 
 /* One call, as its client sees it. */

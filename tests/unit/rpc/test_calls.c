@@ -9,13 +9,13 @@ static struct peer *peer;
 static void set_up(void)
 {
     struct rpc_limits limits = rig_patient_limits();
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     peer = peer_new();
 }
 
 static void assert_serves(const char *name)
 {
-    struct exchange *exchange = toy_get(peer, name, NULL);
+    struct exchange *exchange = toy_get(peer, name, nullptr);
     const Hearsay__V1__GetMemberResponse *reply =
         exchange_read(exchange, &hearsay__v1__get_member_response__descriptor);
     ck_assert_int_eq(exchange->status, HEARSAY_OK);
@@ -33,7 +33,7 @@ END_TEST
 START_TEST(a_request_may_arrive_a_byte_at_a_time)
 {
     static const char bytes[] = "\0\0\0\0\4\12\2ab";
-    struct exchange *exchange = exchange_open(peer, MEMBERSHIP "GetMember", NULL);
+    struct exchange *exchange = exchange_open(peer, MEMBERSHIP "GetMember", nullptr);
     for (size_t i = 0; i < sizeof bytes - 1; i++) {
         exchange_write(exchange, bytes + i, 1);
         rig_settle();
@@ -47,7 +47,7 @@ END_TEST
 
 START_TEST(an_error_keeps_its_text_as_text)
 {
-    struct exchange *exchange = toy_get(peer, "!50% é\r\nx: y ", NULL);
+    struct exchange *exchange = toy_get(peer, "!50% é\r\nx: y ", nullptr);
     ck_assert_int_eq(exchange->status, HEARSAY_NOT_FOUND);
     ck_assert_str_eq(exchange->message, "!50%25 %C3%A9%0D%0Ax: y%20");
 }
@@ -74,7 +74,7 @@ static const struct {
 
 START_TEST(a_bad_body_fails_its_call_alone)
 {
-    struct exchange *exchange = exchange_open(peer, MEMBERSHIP "GetMember", NULL);
+    struct exchange *exchange = exchange_open(peer, MEMBERSHIP "GetMember", nullptr);
     exchange_write(exchange, bad_bodies[_i].body, bad_bodies[_i].size);
     exchange_half_close(exchange);
     ck_assert_int_eq(exchange->status, bad_bodies[_i].status);
@@ -101,7 +101,7 @@ END_TEST
 
 START_TEST(a_refused_call_frees_its_stream_though_the_client_sends_on)
 {
-    struct exchange *exchange = exchange_open(peer, "/no/Such", NULL);
+    struct exchange *exchange = exchange_open(peer, "/no/Such", nullptr);
     rig_settle();
     ck_assert_int_eq(exchange->status, HEARSAY_UNIMPLEMENTED);
     ck_assert(exchange->closed);
@@ -110,9 +110,9 @@ END_TEST
 
 START_TEST(a_kept_call_is_closed_once_however_it_ends)
 {
-    struct exchange *finished = toy_watch(peer, NULL);
-    struct exchange *cancelled = toy_watch(peer, NULL);
-    toy_watch(peer, NULL);
+    struct exchange *finished = toy_watch(peer, nullptr);
+    struct exchange *cancelled = toy_watch(peer, nullptr);
+    toy_watch(peer, nullptr);
     toy_send(&toy_kept[0], 10);
     rpc_finish(toy_kept[0].call);
     toy_send(&toy_kept[0], 10);
@@ -124,7 +124,7 @@ START_TEST(a_kept_call_is_closed_once_however_it_ends)
     ck_assert_int_eq(toy_kept[1].closings, 1);
     ck_assert_int_eq(toy_kept[2].closings, 0);
     rpc_server_free(rig.server);
-    rig.server = NULL;
+    rig.server = nullptr;
     for (size_t i = 0; i < 3; i++)
         ck_assert_int_eq(toy_kept[i].closings, 1);
 }
@@ -146,7 +146,7 @@ START_TEST(a_stream_gets_each_message_in_order_then_ends)
     };
     Grpc__Reflection__V1__ServerReflectionRequest request =
         GRPC__REFLECTION__V1__SERVER_REFLECTION_REQUEST__INIT;
-    struct exchange *exchange = exchange_open(peer, ECHO, NULL);
+    struct exchange *exchange = exchange_open(peer, ECHO, nullptr);
     for (size_t i = 0; i < COUNT; i++) {
         request.host = toy_text(i % 50);
         exchange_send(exchange, &request.base);
@@ -167,7 +167,7 @@ END_TEST
 START_TEST(a_service_hears_when_its_backlog_has_left)
 {
     peer->stingy = true;
-    toy_watch(peer, NULL);
+    toy_watch(peer, nullptr);
     toy_send(&toy_kept[0], 200000);
     rig_settle();
     ck_assert_uint_gt(rpc_backlog(toy_kept[0].call), 100000);
@@ -181,8 +181,8 @@ END_TEST
 
 START_TEST(shutdown_ends_streams_and_lets_calls_finish)
 {
-    struct exchange *watch = toy_watch(peer, NULL);
-    struct exchange *join = toy_join(peer, NULL);
+    struct exchange *watch = toy_watch(peer, nullptr);
+    struct exchange *join = toy_join(peer, nullptr);
     rig_shut_down();
     rig_settle();
     ck_assert_int_eq(watch->status, HEARSAY_UNAVAILABLE);

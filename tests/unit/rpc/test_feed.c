@@ -34,21 +34,19 @@ struct mirror {
 
 static size_t number_of(const char *name)
 {
-    return strtoul(name, NULL, 10);
+    return strtoul(name, nullptr, 10);
 }
 
-static const char *name_at(const struct node *node, size_t index)
+static const char *name_at(const struct node *, size_t index)
 {
-    (void)node;
-    return index < THINGS ? names[index] : NULL;
+    return index < THINGS ? names[index] : nullptr;
 }
 
-static ProtobufCMessage *encode(const struct node *node, const char *name, instant_ms now, bool gauges,
+static ProtobufCMessage *encode(const struct node *, const char *name, instant_ms now, bool gauges,
                                 struct arena *arena)
 {
-    (void)node;
     if (versions[number_of(name)] == 0)
-        return NULL;
+        return nullptr;
     Hearsay__V1__WatchMembersResponse *reply =
         arena_message(arena, &hearsay__v1__watch_members_response__descriptor);
     Hearsay__V1__Member *member = arena_message(arena, &hearsay__v1__member__descriptor);
@@ -61,16 +59,14 @@ static ProtobufCMessage *encode(const struct node *node, const char *name, insta
     return &reply->base;
 }
 
-static enum feed_verdict judge(const struct node *node, const void *request, const char *name)
+static enum feed_verdict judge(const struct node *, const void *request, const char *name)
 {
-    (void)node;
     bool odd_only = ((const Hearsay__V1__WatchMembersRequest *)request)->filter;
     return !odd_only || versions[number_of(name)] % 2 == 1 ? FEED_SHOW : FEED_HIDE;
 }
 
-static void watch(void *context, struct rpc_call *call, const void *request)
+static void watch(void *, struct rpc_call *call, const void *request)
 {
-    (void)context;
     feed_watch(feed, call, request, ((const Hearsay__V1__WatchMembersRequest *)request)->resume_token);
 }
 
@@ -79,8 +75,8 @@ static void set_up(void)
     static const struct feed_kind kind = {0, name_at, encode, judge};
     static const struct rpc_method method = {"WatchMembers", RPC_SERVER_STREAM, RIGHT_READ, watch};
     struct rpc_limits limits = rig_patient_limits();
-    rig_start(&limits, NULL);
-    rpc_register(rig.server, &hearsay__v1__membership_service__descriptor, &method, 1, NULL);
+    rig_start(&limits, nullptr);
+    rpc_register(rig.server, &hearsay__v1__membership_service__descriptor, &method, 1, nullptr);
     feed = feed_new(&(struct service_host){rig.server, rig.loop, rig.hub}, &kind);
     memset(versions, 0, sizeof versions);
     padding = 0;
@@ -91,7 +87,7 @@ static void set_up(void)
 static void tear_down(void)
 {
     rpc_server_free(rig.server);
-    rig.server = NULL;
+    rig.server = nullptr;
     feed_free(feed);
     rig_stop();
 }
@@ -127,7 +123,7 @@ static void connect_mirror(struct mirror *mirror)
         request.filter = arena_message(&rig.arena, &hearsay__v1__member_filter__descriptor);
     if (!mirror->peer)
         mirror->peer = peer_new();
-    mirror->exchange = exchange_call(mirror->peer, MEMBERSHIP "WatchMembers", &request.base, NULL);
+    mirror->exchange = exchange_call(mirror->peer, MEMBERSHIP "WatchMembers", &request.base, nullptr);
 }
 
 static void assert_catches_up(struct mirror *mirror)

@@ -34,8 +34,8 @@ static struct peer *stingy_peer(void)
 START_TEST(a_stream_is_cut_off_when_its_backlog_is_too_long)
 {
     limits.backlog_size = 100000;
-    toy_start(&limits, NULL);
-    struct exchange *watch = toy_watch(stingy_peer(), NULL);
+    toy_start(&limits, nullptr);
+    struct exchange *watch = toy_watch(stingy_peer(), nullptr);
     size_t sent = 0;
     for (; toy_kept[0].call; sent += 10000) {
         toy_send(&toy_kept[0], 10000);
@@ -50,11 +50,11 @@ START_TEST(a_stream_is_cut_off_when_its_backlog_stands_still)
 {
     limits.sweep_ms = 2;
     limits.stall_sweeps = 5;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *peer = stingy_peer();
-    struct exchange *quiet = toy_watch(peer, NULL);
-    struct exchange *stalled = toy_watch(peer, NULL);
-    struct exchange *unfinished = exchange_open(peer, MEMBERSHIP "GetMember", NULL);
+    struct exchange *quiet = toy_watch(peer, nullptr);
+    struct exchange *stalled = toy_watch(peer, nullptr);
+    struct exchange *unfinished = exchange_open(peer, MEMBERSHIP "GetMember", nullptr);
     toy_send(&toy_kept[1], 100000);
     rig_run_until(&stalled->closed);
     rig_run_until(&unfinished->closed);
@@ -67,9 +67,9 @@ END_TEST
 START_TEST(the_client_that_holds_most_memory_pays)
 {
     limits.held_size = 1000000;
-    toy_start(&limits, NULL);
-    struct exchange *greedy = toy_watch(stingy_peer(), NULL);
-    struct exchange *modest = toy_watch(stingy_peer(), NULL);
+    toy_start(&limits, nullptr);
+    struct exchange *greedy = toy_watch(stingy_peer(), nullptr);
+    struct exchange *modest = toy_watch(stingy_peer(), nullptr);
     toy_send(&toy_kept[0], 900000);
     toy_send(&toy_kept[1], 200000);
     rig_settle();
@@ -81,10 +81,10 @@ END_TEST
 START_TEST(unfinished_requests_count_as_memory)
 {
     limits.held_size = 1000000;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *peer = peer_new();
     for (int i = 0; i < 8; i++) {
-        struct exchange *exchange = exchange_open(peer, MEMBERSHIP "GetMember", NULL);
+        struct exchange *exchange = exchange_open(peer, MEMBERSHIP "GetMember", nullptr);
         exchange_write(exchange, "\0\0\17\0\0", 5);
         exchange_write(exchange, toy_text(300000), 300000);
         rig_settle();
@@ -97,13 +97,13 @@ END_TEST
 START_TEST(a_shared_packet_counts_once)
 {
     limits.held_size = 1000000;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *peer = stingy_peer();
     Hearsay__V1__WatchMembersResponse reply = HEARSAY__V1__WATCH_MEMBERS_RESPONSE__INIT;
     reply.resume_token = toy_text(200000);
     struct rpc_packet *packet = rpc_pack(&reply.base);
     for (size_t i = 0; i < 20; i++) {
-        toy_watch(peer, NULL);
+        toy_watch(peer, nullptr);
         rpc_send_packet(toy_kept[i].call, packet);
     }
     rpc_packet_release(packet);
@@ -116,17 +116,17 @@ END_TEST
 
 START_TEST(a_client_that_never_reads_is_not_read_from)
 {
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *peer = peer_new();
     nghttp2_session_set_local_window_size(peer->session, NGHTTP2_FLAG_NONE, 0, INT32_MAX);
     peer->deaf = true;
     for (int i = 0; i < 500; i++)
-        toy_get(peer, toy_text(2000), NULL);
+        toy_get(peer, toy_text(2000), nullptr);
     ck_assert_uint_lt(evbuffer_get_length(bufferevent_get_output(rig.server->connections->stream)),
                       OUTPUT_SCRATCH_SIZE);
     ck_assert_uint_lt(rig.server->held, 2 * (size_t)OUTPUT_SCRATCH_SIZE);
     ck_assert_uint_gt(evbuffer_get_length(bufferevent_get_output(peer->stream)), 500000);
-    ck_assert_int_eq(toy_get(peer_new(), "other", NULL)->status, HEARSAY_OK);
+    ck_assert_int_eq(toy_get(peer_new(), "other", nullptr)->status, HEARSAY_OK);
 
     peer->deaf = false;
     bufferevent_enable(peer->stream, EV_READ);
@@ -138,12 +138,12 @@ END_TEST
 START_TEST(calls_that_cannot_send_their_status_count_as_memory)
 {
     limits.held_size = 100 * (size_t)CALL_SIZE;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *peer = peer_new();
     nghttp2_submit_settings(peer->session, NGHTTP2_FLAG_NONE,
                             &(nghttp2_settings_entry){NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, 0}, 1);
     for (int i = 0; i < 100; i++)
-        toy_get(peer, "a", NULL);
+        toy_get(peer, "a", nullptr);
     ck_assert(peer->hung_up);
 }
 END_TEST
@@ -151,26 +151,26 @@ END_TEST
 START_TEST(calls_past_the_limit_are_refused)
 {
     limits.calls = 2;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *peer = peer_new();
-    struct exchange *first = toy_watch(peer, NULL);
-    toy_watch(peer, NULL);
-    ck_assert_int_eq(toy_get(peer_new(), "a", NULL)->status, HEARSAY_RESOURCE_EXHAUSTED);
+    struct exchange *first = toy_watch(peer, nullptr);
+    toy_watch(peer, nullptr);
+    ck_assert_int_eq(toy_get(peer_new(), "a", nullptr)->status, HEARSAY_RESOURCE_EXHAUSTED);
     exchange_cancel(first);
-    ck_assert_int_eq(toy_get(peer, "a", NULL)->status, HEARSAY_OK);
+    ck_assert_int_eq(toy_get(peer, "a", nullptr)->status, HEARSAY_OK);
 }
 END_TEST
 
 START_TEST(an_idle_connection_makes_room_and_a_busy_one_does_not)
 {
     limits.connections = 2;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *busy = peer_new();
-    toy_watch(busy, NULL);
+    toy_watch(busy, nullptr);
     struct peer *idle = peer_new();
     struct peer *newcomer = peer_new();
     ck_assert(idle->told_to_go && idle->hung_up);
-    toy_watch(newcomer, NULL);
+    toy_watch(newcomer, nullptr);
     ck_assert(peer_new()->hung_up);
     ck_assert(!busy->hung_up && !newcomer->hung_up);
 }
@@ -181,10 +181,10 @@ START_TEST(a_client_that_answers_no_ping_is_dropped)
     limits.sweep_ms = 2;
     limits.ping_sweeps = 5;
     limits.silence_sweeps = 50;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct peer *alive = peer_new();
     struct peer *dead = peer_new();
-    toy_watch(dead, NULL);
+    toy_watch(dead, nullptr);
     dead->deaf = true;
     rig_run_until(&dead->hung_up);
     ck_assert_int_eq(toy_kept[0].closings, 1);
@@ -196,7 +196,7 @@ START_TEST(a_connection_that_never_speaks_is_dropped)
 {
     limits.sweep_ms = 2;
     limits.greeting_sweeps = 5;
-    toy_start(&limits, NULL);
+    toy_start(&limits, nullptr);
     struct bufferevent *ends[2];
     bufferevent_pair_new(rig.loop, 0, ends);
     rpc_server_serve(rig.server, ends[1], false);
@@ -209,8 +209,8 @@ END_TEST
 START_TEST(shutdown_does_not_wait_for_ever)
 {
     limits.shutdown_grace_ms = 10;
-    toy_start(&limits, NULL);
-    toy_join(peer_new(), NULL);
+    toy_start(&limits, nullptr);
+    toy_join(peer_new(), nullptr);
     rig_shut_down();
     rig_run_until(&rig.stopped);
     ck_assert_int_eq(toy_kept[0].closings, 1);

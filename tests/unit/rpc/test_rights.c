@@ -22,7 +22,7 @@ START_TEST(a_token_gives_its_right_to_its_own_call)
 {
     ck_assert_int_eq(toy_get(peer, "a", BEARER("reader"))->status, HEARSAY_OK);
     ck_assert_int_eq(toy_get(peer, "a", HEADERS("authorization", "bearer  admin"))->status, HEARSAY_OK);
-    ck_assert_int_eq(toy_get(peer, "a", NULL)->status, HEARSAY_UNAUTHENTICATED);
+    ck_assert_int_eq(toy_get(peer, "a", nullptr)->status, HEARSAY_UNAUTHENTICATED);
     ck_assert_int_eq(toy_get(peer, "a", BEARER("admi"))->status, HEARSAY_UNAUTHENTICATED);
     ck_assert_int_eq(toy_get(peer, "a", BEARER("admins"))->status, HEARSAY_UNAUTHENTICATED);
     ck_assert_int_eq(toy_get(peer, "a", HEADERS("authorization", "admin"))->status, HEARSAY_UNAUTHENTICATED);
@@ -35,7 +35,7 @@ END_TEST
 
 START_TEST(a_method_may_be_open_to_all)
 {
-    struct exchange *exchange = exchange_open(peer, ECHO, NULL);
+    struct exchange *exchange = exchange_open(peer, ECHO, nullptr);
     exchange_half_close(exchange);
     ck_assert_int_eq(exchange->status, HEARSAY_OK);
 }
@@ -47,7 +47,7 @@ START_TEST(a_reload_ends_the_calls_that_lost_their_right)
     struct exchange *demoted_watch = toy_watch(peer, BEARER("admin"));
     struct exchange *demoted_join = toy_join(peer, BEARER("admin"));
     struct api_settings api = tokens(&(const char *){"new"}, &(const char *){"admin"});
-    access_replace(rig.access, access_new(&(struct tls_settings){0}, &api, &(struct error){0}));
+    access_replace(rig.access, access_new(&(struct tls_settings){}, &api, &(struct error){}));
     rpc_server_access_changed(rig.server);
     rig_settle();
     ck_assert_int_eq(revoked->status, HEARSAY_UNAUTHENTICATED);

@@ -44,7 +44,7 @@ START_TEST(strings_are_judged_as_another_library_judges_them)
         for (size_t i = 0; i < size; i++)
             request[2 + i] = edges[rng_below(&rng, sizeof edges)];
         bool valid = jansson_accepts(request + 2, size);
-        const char *mended = NULL;
+        const char *mended = nullptr;
         bool sound =
             wire_mend_strings(&hearsay__v1__get_member_request__descriptor, request, 2U + size, &mended);
         if (!sound || valid != !mended || !jansson_accepts(request + 2, size))
@@ -61,7 +61,7 @@ START_TEST(a_reply_never_holds_a_bad_string)
     tag.value = "caf\xe9 au lait";
     member.n_tags = 1;
     member.tags = &(Hearsay__V1__Member__TagsEntry *){&tag};
-    struct arena arena = {0};
+    struct arena arena = {};
     struct rpc_packet *packet = rpc_pack(&member.base);
     const Hearsay__V1__Member *read =
         arena_unpack(&arena, member.base.descriptor, rpc_packet_body(packet), SIZE_MAX);

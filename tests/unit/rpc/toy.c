@@ -7,9 +7,8 @@
 struct kept toy_kept[EXCHANGES_MAX];
 size_t toy_kept_count;
 
-static void get_member(void *context, struct rpc_call *call, const void *message)
+static void get_member(void *, struct rpc_call *call, const void *message)
 {
-    (void)context;
     const Hearsay__V1__GetMemberRequest *request = message;
     Hearsay__V1__Member member = HEARSAY__V1__MEMBER__INIT;
     Hearsay__V1__GetMemberResponse reply = HEARSAY__V1__GET_MEMBER_RESPONSE__INIT;
@@ -25,7 +24,7 @@ static void on_closed(void *state)
 {
     struct kept *kept = state;
     kept->closings++;
-    kept->call = NULL;
+    kept->call = nullptr;
 }
 
 static void on_drained(void *state)
@@ -33,17 +32,15 @@ static void on_drained(void *state)
     ((struct kept *)state)->drainings++;
 }
 
-static void keep(void *context, struct rpc_call *call, const void *request)
+static void keep(void *, struct rpc_call *call, const void *)
 {
-    (void)context, (void)request;
     static const struct rpc_hooks hooks = {.closed = on_closed, .drained = on_drained};
     toy_kept[toy_kept_count] = (struct kept){.call = call};
     rpc_keep(call, &hooks, &toy_kept[toy_kept_count++]);
 }
 
-static void echo(void *context, struct rpc_call *call, const void *message)
+static void echo(void *, struct rpc_call *call, const void *message)
 {
-    (void)context;
     Grpc__Reflection__V1__ServerReflectionResponse *reply =
         arena_message(rpc_arena(call), rpc_reply_type(call));
     reply->valid_host = ((const Grpc__Reflection__V1__ServerReflectionRequest *)message)->host;
@@ -60,8 +57,9 @@ void toy_start(const struct rpc_limits *limits, const struct api_settings *api)
     static const struct rpc_method echoing = {"ServerReflectionInfo", RPC_BIDI_STREAM, RIGHT_NONE, echo};
     toy_kept_count = 0;
     rig_start(limits, api);
-    rpc_register(rig.server, &hearsay__v1__membership_service__descriptor, methods, COUNT_OF(methods), NULL);
-    rpc_register(rig.server, &grpc__reflection__v1__server_reflection__descriptor, &echoing, 1, NULL);
+    rpc_register(rig.server, &hearsay__v1__membership_service__descriptor, methods, COUNT_OF(methods),
+                 nullptr);
+    rpc_register(rig.server, &grpc__reflection__v1__server_reflection__descriptor, &echoing, 1, nullptr);
 }
 
 struct exchange *toy_get(struct peer *peer, const char *name, const char *const *headers)

@@ -4,7 +4,7 @@
 #include "sim/crowd.h"
 #include "suite.h"
 
-#define SECONDS(count) ((world_us)(count)*WORLD_SECOND)
+#define SECONDS(count) ((world_us)(count) * WORLD_SECOND)
 /* How long until every running host has the sight; the test fails if that is over `limit`. */
 #define AWAIT(crowd, sight, subject, limit) ck_assert_int_ge(crowd_await(crowd, sight, subject, limit), 0)
 

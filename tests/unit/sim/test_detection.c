@@ -37,9 +37,8 @@ START_TEST(a_freeze_takes_one_timeout_and_its_victim_accuses_nobody)
 }
 END_TEST
 
-static void forbid_failure_of_the_healthy(struct crowd *crowd, size_t host, const struct effect *effect)
+static void forbid_failure_of_the_healthy(struct crowd *, size_t host, const struct effect *effect)
 {
-    (void)crowd;
     if (effect->kind != EFFECT_JOURNAL || effect->journal->kind != JOURNAL_MEMBER_FAIL)
         return;
     const char *name = effect->journal->member;
@@ -135,7 +134,7 @@ static void count_redials(struct crowd *crowd, size_t host, const struct effect 
 START_TEST(a_quarter_dying_at_once_leaves_frames_and_redials_capped)
 {
     const char *wanted = getenv("HEARSAY_CROWD");
-    struct crowd *crowd = crowd_new(wanted ? strtoul(wanted, NULL, 10) : 300, 1);
+    struct crowd *crowd = crowd_new(wanted ? strtoul(wanted, nullptr, 10) : 300, 1);
     for (size_t host = 0; host < crowd->size; host++)
         world_start(crowd->world, host);
     world_run_for(crowd->world, SECONDS(4));

@@ -12,9 +12,8 @@ static instant_ms now = 1000;
 static size_t refusals;
 static wire_refusal last_refusal;
 
-static void take(void *context, const struct effect *effect)
+static void take(void *, const struct effect *effect)
 {
-    (void)context;
     if (effect->kind == EFFECT_SEND &&
         effect->send.message->body_case == HEARSAY__BUS__V1__MESSAGE__BODY_GOSSIP &&
         effect->send.message->gossip->kind_case == WIRE(KIND_REFUSAL)) {
@@ -112,7 +111,7 @@ END_TEST
 START_TEST(an_old_generation_is_refused_only_if_it_goes_on_talking)
 {
     start();
-    introduce_peer(KEY_TAGS, (struct bytes){0});
+    introduce_peer(KEY_TAGS, (struct bytes){});
     struct sender old = {peer.id, peer.generation - 1, peer.address};
     for (int second = 0; second < 10; second++, now += 1000) {
         feed(old, GOSSIP(HEARTBEAT, .heartbeat = SIGNAL));

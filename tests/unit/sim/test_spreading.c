@@ -108,7 +108,7 @@ START_TEST(tags_are_set_from_afar_deleted_and_kept_across_a_restart)
     ck_assert_int_eq(set_tag(crowd, 3, "m5", "zone", "a"), OUTCOME_DONE);
     ck_assert_str_eq(crowd_view(crowd, 3, 5)->profile.tags[0].value, "a");
     ck_assert_int_eq(set_tag(crowd, 5, "", "tier", "g\xc3\xb6ld"), OUTCOME_DONE);
-    ck_assert_int_eq(set_tag(crowd, 5, "", "zone", NULL), OUTCOME_DONE);
+    ck_assert_int_eq(set_tag(crowd, 5, "", "zone", nullptr), OUTCOME_DONE);
     ck_assert_int_eq(set_tag(crowd, 5, "nobody", "zone", "a"), OUTCOME_NOT_FOUND);
     world_run_for(crowd->world, 10 * WORLD_MS);
     world_crash(crowd->world, 5);
@@ -125,7 +125,7 @@ START_TEST(bad_tags_are_refused_and_change_nothing)
     static const char *const malformed[] = {"\xff",     "\xc0\x80", "\xed\xa0\x80",
                                             "\xe2\x82", "\x80",     "\xf4\x90\x80\x80"};
     struct crowd *crowd = formed(4, 1);
-    char big[3000] = {0};
+    char big[3000] = {};
     memset(big, 'x', sizeof big - 1);
     ck_assert_int_eq(set_tag(crowd, 3, "", "one", big), OUTCOME_DONE);
     uint64_t version = crowd_view(crowd, 3, 3)->version;
@@ -145,7 +145,7 @@ START_TEST(a_large_state_is_paged_to_a_newcomer)
 {
     struct crowd *crowd = crowd_new(61, 1);
     form(crowd, 60);
-    char big[4000] = {0};
+    char big[4000] = {};
     memset(big, 'x', sizeof big - 1);
     for (size_t host = 0; host < 60; host++)
         ck_assert_int_eq(set_tag(crowd, host, "", "big", big), OUTCOME_DONE);
@@ -259,7 +259,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, the_cluster_reforms_when_every_member_moves, 0, 3);
     tcase_add_loop_test(tests, halves_merge_after_a_partition_longer_than_every_expiry, 0, 3);
     tcase_add_loop_test(tests, views_converge_after_random_faults, 0,
-                        seeds ? (int)strtol(seeds, NULL, 10) : 40);
+                        seeds ? (int)strtol(seeds, nullptr, 10) : 40);
     Suite *suite = suite_create("spreading");
     suite_add_tcase(suite, tests);
     return suite;

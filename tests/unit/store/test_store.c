@@ -29,31 +29,28 @@ static uint64_t last_given, last_answered;
 static char last_failure[TEXT_SIZE];
 static char contents[TEXT_SIZE];
 
-static void on_written(void *context, uint64_t sequence, const char *failure)
+static void on_written(void *, uint64_t sequence, const char *failure)
 {
-    (void)context;
     ck_assert_uint_eq(sequence, ++last_answered);
     text_copy(last_failure, sizeof last_failure, failure);
 }
 
-static bool list_value(void *context, const char *key, struct bytes value, struct error *unused)
+static bool list_value(void *, const char *key, struct bytes value, struct error *)
 {
-    (void)context;
-    (void)unused;
     text_append(contents, sizeof contents, "%s=%.*s ", key, (int)value.size, (const char *)value.data);
     return true;
 }
 
 static struct store *open_as(const char *cluster, const char *name)
 {
-    return store_open(&(struct store_setup){loop, "data/a", cluster, name, on_written, NULL}, &error);
+    return store_open(&(struct store_setup){loop, "data/a", cluster, name, on_written, nullptr}, &error);
 }
 
 static struct store *begin(void)
 {
     contents[0] = '\0';
     struct store *store = open_as("shop", "a");
-    ck_assert_msg(store && store_read(store, list_value, NULL, &error) && store_begin(store, &error), "%s",
+    ck_assert_msg(store && store_read(store, list_value, nullptr, &error) && store_begin(store, &error), "%s",
                   error.text);
     return store;
 }
@@ -82,7 +79,7 @@ static void make_state(bool crash)
             store_close(store);
         raise(SIGKILL);
     }
-    waitpid(child, NULL, 0);
+    waitpid(child, nullptr, 0);
 }
 
 static size_t read_file(const char *path, char *data)
@@ -103,11 +100,8 @@ static void overwrite(const char *path, const char *found)
     close(fd);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)kind;
-    (void)walk;
     return remove(path);
 }
 
@@ -165,9 +159,9 @@ START_TEST(another_members_directory_is_refused)
 START_TEST(a_later_format_is_refused)
 {
     make_state(false);
-    sqlite3 *db = NULL;
+    sqlite3 *db = nullptr;
     sqlite3_open("data/a/state.db", &db);
-    ck_assert_int_eq(sqlite3_exec(db, "PRAGMA user_version = 2", NULL, NULL, NULL), SQLITE_OK);
+    ck_assert_int_eq(sqlite3_exec(db, "PRAGMA user_version = 2", nullptr, nullptr, nullptr), SQLITE_OK);
     sqlite3_close(db);
     ck_assert_ptr_null(open_as("shop", "a"));
     ck_assert_ptr_nonnull(strstr(error.text, "has format 2"));
@@ -180,13 +174,13 @@ static const struct damage {
     const char *found;
     off_t size;
 } damages[] = {
-    {false, "data/a/state.db", NULL, 0},         {false, "data/a/state.db", NULL, 1},
-    {false, "data/a/state.db", NULL, 4096},      {false, "data/a/state.db", NULL, 8000},
-    {false, "data/a/state.db", NULL, -1},        {false, "data/a/state.db", "SQLite", 0},
+    {false, "data/a/state.db", nullptr, 0},      {false, "data/a/state.db", nullptr, 1},
+    {false, "data/a/state.db", nullptr, 4096},   {false, "data/a/state.db", nullptr, 8000},
+    {false, "data/a/state.db", nullptr, -1},     {false, "data/a/state.db", "SQLite", 0},
     {false, "data/a/state.db", "epoch 7", 0},    {false, "data/a/state.db", "store/id", 0},
-    {true, "data/a/state.db", NULL, 0},          {true, "data/a/state.db", NULL, -1},
-    {true, "data/a/state.db-wal", NULL, 0},      {true, "data/a/state.db-wal", NULL, 5000},
-    {true, "data/a/state.db-wal", "epoch 7", 0}, {true, "data/a/state.db-wal", NULL, -1},
+    {true, "data/a/state.db", nullptr, 0},       {true, "data/a/state.db", nullptr, -1},
+    {true, "data/a/state.db-wal", nullptr, 0},   {true, "data/a/state.db-wal", nullptr, 5000},
+    {true, "data/a/state.db-wal", "epoch 7", 0}, {true, "data/a/state.db-wal", nullptr, -1},
 };
 
 START_TEST(damage_is_refused_and_left_as_it_is)
