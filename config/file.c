@@ -21,6 +21,7 @@ char *file_read(const char *path, size_t limit, size_t *size, struct error *erro
     int cause = ferror(file) ? errno : 0;
     fclose(file);
     if (!cause && *size <= limit) {
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): there is room for limit + 1
         text[*size] = '\0';
         return text;
     }

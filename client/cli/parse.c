@@ -61,7 +61,8 @@ static int sort_words(struct invocation *invocation, int count, char **words)
             invocation->arguments[invocation->argument_count++] = optarg;
         else
             invocation->options[invocation->option_count++] = (struct given_option){
-                got == 'h' ? "help" : names.items[got - GOT_FIRST_OPTION].name, optarg ? optarg : ""};
+                got < GOT_FIRST_OPTION ? "help" : names.items[got - GOT_FIRST_OPTION].name,
+                optarg ? optarg : ""};
     }
     while (optind < count)
         invocation->arguments[invocation->argument_count++] = words[optind++];

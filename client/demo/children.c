@@ -36,7 +36,10 @@ static void become(const char *const *arguments, int log)
 {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (nothing < 0)
+        _exit(EXIT_NOT_STARTED);
+    dup2(nothing, STDIN_FILENO);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     execvp(arguments[0], (char *const *)arguments);

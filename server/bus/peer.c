@@ -22,7 +22,7 @@ enum {
 };
 
 /* A count must never come round again, so a link is replaced long before. */
-constexpr uint32_t COUNT_RENEW = 0x80000000U;
+static constexpr uint32_t COUNT_RENEW = 0x80000000U;
 
 static void on_retry(void *context);
 static void on_lost(void *context, struct link *link, enum dial_news news);

@@ -19,7 +19,7 @@ enum {
 };
 
 /* The top bit ends a raw survey's route. Nobody answers on the survey socket, so one ID serves for all. */
-constexpr uint32_t SURVEY_ID = 0x80000001U;
+static constexpr uint32_t SURVEY_ID = 0x80000001U;
 
 static const char scheme[] = "tcp://";
 

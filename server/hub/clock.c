@@ -5,7 +5,7 @@
 #include <time.h>
 
 /* Keeps NEVER from overflowing. A timer that fires early only arms itself again. */
-constexpr duration_ms LONGEST_WAIT_MS = (duration_ms)365 * 24 * 3600 * 1000;
+static constexpr duration_ms LONGEST_WAIT_MS = (duration_ms)365 * 24 * 3600 * 1000;
 
 static int64_t read_us(clockid_t clock)
 {

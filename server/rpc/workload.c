@@ -49,9 +49,11 @@ static void assign(struct app_stream *stream, const struct assignment *assignmen
     arena_fini(&arena);
 }
 
+// NOLINTBEGIN(readability-redundant-casting): GCC would warn of comparing two enums
 static_assert((int)ROLE_DETACHED == HEARSAY__V1__SERVICE_ROLE__SERVICE_ROLE_DETACHED &&
                   (int)ROLE_PRIMARY == HEARSAY__V1__SERVICE_ROLE__SERVICE_ROLE_PRIMARY,
               "roles are sent as they are");
+// NOLINTEND(readability-redundant-casting)
 
 static void dismiss(struct app_stream *stream)
 {

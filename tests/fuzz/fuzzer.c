@@ -20,6 +20,7 @@ static void write_seed(struct bytes seed)
     }
 }
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): libFuzzer calls it
 int LLVMFuzzerInitialize(int *, char ***)
 {
     corpus = getenv("HEARSAY_CORPUS");
@@ -28,6 +29,7 @@ int LLVMFuzzerInitialize(int *, char ***)
     return 0;
 }
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): libFuzzer calls it
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     target_take((struct bytes){data, size});

@@ -78,7 +78,8 @@ static void want_shard_members(struct group *group)
 static void want_voters(struct group *group)
 {
     const struct election_context *context = group->context;
-    switch (group->shard ? group->shard->voter_mode : VOTERS_CLUSTER) {
+    enum voter_mode mode = group->shard ? group->shard->voter_mode : VOTERS_CLUSTER;
+    switch (mode) {
     case VOTERS_CLUSTER:
         want_listed(group, &context->config->voters, VOTERS_MAX);
         break;

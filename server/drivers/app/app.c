@@ -16,7 +16,7 @@ enum {
     CLOSE_WATCH_MS = 2
 };
 
-constexpr int64_t OWN_CLOCK_MAX = INT64_MAX / 2;
+static constexpr int64_t OWN_CLOCK_MAX = INT64_MAX / 2;
 #define NOT_ATTACHED "no application is attached: start it, and have it call WorkloadService.Attach"
 
 struct app {

@@ -277,6 +277,7 @@ void postmaster_last_words(const struct options *options, char *out, size_t size
     char line[LOG_TAIL_SIZE];
     while (fgets(line, sizeof line, log)) {
         const char *fatal = strstr(line, "FATAL:");
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): strcspn() stops within the line
         line[strcspn(line, "\n")] = '\0';
         if (fatal || !found)
             text_copy(out, size, fatal ? fatal : line);

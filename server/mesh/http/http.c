@@ -194,6 +194,7 @@ static void count_newcomer(void *context)
         return;
     if (http->connection_count == CONNECTIONS_MAX)
         evhttp_connection_free(http->connections[0]);
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): on_closed() has made room
     http->connections[http->connection_count++] = connection;
     evhttp_connection_set_closecb(connection, on_closed, http);
 }

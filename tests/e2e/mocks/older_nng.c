@@ -2,6 +2,7 @@
  * for those leaves out. */
 #include <stdint.h>
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): hearsayd calls it
 void nng_init_set_parameter(int, uint64_t)
 {
 }

@@ -133,7 +133,10 @@ static void take_effect(void *context, size_t index, const struct effect *effect
 {
     struct rig *rig = context;
     struct rig_host *host = &rig->hosts[index];
-    if (host->crash_countdown && --host->crash_countdown == 0) {
+    bool crashes = host->crash_countdown == 1;
+    if (host->crash_countdown)
+        host->crash_countdown--;
+    if (crashes) {
         rig_trace(rig, index, "FAULT sidecar crashes between two effects");
         world_crash(rig->world, index);
     } else if (effect->kind == EFFECT_SEND) {

@@ -80,6 +80,7 @@ START_TEST(json_follows_the_mapping)
     Hearsay__V1__Member member = HEARSAY__V1__MEMBER__INIT;
     member.generation = UINT64_MAX;
     member.phi = INFINITY;
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): as from a newer member
     member.health = (Hearsay__V1__Health)9;
     member.zone = "a\377";
     assert_json(&member.base, "\"generation\":\"18446744073709551615\"");

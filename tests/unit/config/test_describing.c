@@ -109,6 +109,7 @@ static const char *spoil(Hearsay__V1__ClusterConfig *message, int how)
         message->phi_threshold = NAN;
         return "phi_threshold";
     case 2:
+        // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): as a client may send
         message->shards[0]->driver = (Hearsay__V1__Driver)-1;
         return "shard s: driver";
     case 3:

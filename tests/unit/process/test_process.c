@@ -80,7 +80,7 @@ START_TEST(keeps_the_end_of_long_output)
 
 START_TEST(passes_on_no_descriptor)
 {
-    ck_assert_int_eq(dup2(open("/dev/null", O_RDONLY), 77), 77);
+    ck_assert_int_eq(dup2(STDERR_FILENO, 77), 77);
     run((struct process_request){.arguments = SHELL("test ! -e /proc/self/fd/77")});
     ck_assert(result.succeeded);
 }
