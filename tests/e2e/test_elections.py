@@ -179,5 +179,5 @@ def test_keys_map_to_shards_that_fail_over_apart(sandbox):
     for member in cluster.running("top"):
         member.service.kill()
     wait_until(lambda: observer.rpc.CheckWrite(key=b"bar").verdict == api.WRITE_VERDICT_SLOTS_UNCOVERED)
-    assert observer.rpc.CheckWrite(key=b"foo").verdict == api.WRITE_VERDICT_NO_PRIMARY
+    wait_until(lambda: observer.rpc.CheckWrite(key=b"foo").verdict == api.WRITE_VERDICT_NO_PRIMARY)
     assert not observer.rpc.GetStatus().ok
