@@ -167,21 +167,24 @@ class Watchers(contextlib.ExitStack):
 
 @comparison
 def watchers(bench):
-    """From the winner's commit of its record until every watcher of another member has read the new primary."""
+    """From when an heir has the lease, which is before its record is committed, until every watcher of another
+    member has read the new primary."""
     with Sandbox() as sandbox:
         cluster = Cluster(sandbox, voters=list("abc"))
         observer = cluster.add("d")
         cluster.start()
         operator = RawClient(cluster["a"].address)
         for count, bound in ((1, 5), (1000, 50)):
-            row = bench.row(f"From commit to the last of {count:,} gRPC watchers", "ms").target(at_most=bound)
+            row = bench.row(f"From election to the last of {count:,} gRPC watchers", "ms").target(
+                at_most=bound
+            )
             with Watchers(observer, count) as watching:
                 for _ in range(bench.pick(3, 20)):
                     target = cluster.replicas()[0]
                     switched_us = time.time_ns() // 1000
                     operator.begin(Call("Switchover", shard="cache", to=target.name))
                     heard_us = watching.last_to_hear(target.name)
-                    wanted = {"kinds": ["committed"], "shard": "cache", "since_unix_us": switched_us}
+                    wanted = {"kinds": ["elected"], "shard": "cache", "since_unix_us": switched_us}
                     row.add(
                         HEARSAY, (heard_us - target.rpc.ListEvents(filter=wanted).events[0].unix_us) / 1000
                     )

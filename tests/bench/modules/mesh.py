@@ -75,14 +75,14 @@ def clients(bench):
 
 
 def push_delays_ms(cluster, streams):
-    """From the commit of a switchover until a client has the new primary: at that primary, and elsewhere."""
+    """From when an heir has the lease until a client knows of it: at that member, and elsewhere."""
     old = cluster.wait_until_healthy().primary()
     seen = {member: len(stream.responses) for member, stream in streams.items()}
     cluster.switchover()
     time.sleep(0.05)
     new = cluster.primary(not_on=old)
-    events = new.rpc.ListEvents(filter={"shard": "cache", "kinds": ["committed"]}).events
-    committed = max(event.unix_us for event in events) / 1e6
+    events = new.rpc.ListEvents(filter={"shard": "cache", "kinds": ["elected"]}).events
+    elected = max(event.unix_us for event in events) / 1e6
 
     def arrival(member):
         stream = streams[member]
@@ -92,7 +92,7 @@ def push_delays_ms(cluster, streams):
                 return arrived
         return None
 
-    delays = {member: (wait_until(lambda m=member: arrival(m)) - committed) * 1000 for member in cluster}
+    delays = {member: (wait_until(lambda m=member: arrival(m)) - elected) * 1000 for member in cluster}
     return delays.pop(new), max(delays.values())
 
 
@@ -107,7 +107,7 @@ def xds_push(bench):
             assert endpoints(stream.next(ENDPOINTS)[1][0])
         delays = [push_delays_ms(cluster, streams) for _ in range(bench.pick(4, 20))]
     for where, samples in zip(["the new primary", "other members"], zip(*delays)):
-        row = bench.row(f"From commit to xDS client, at {where}", "ms")
+        row = bench.row(f"From election to xDS client, at {where}", "ms")
         row.add(HEARSAY, list(samples))
         row.target(at_most=5)
 
