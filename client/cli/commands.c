@@ -4,10 +4,9 @@
 #include <hearsay/client.h>
 
 #define OPTIONS(...) ((const struct option_spec[]){__VA_ARGS__, {}})
-#define OPTION(...) {__VA_ARGS__}
-#define VALUE(name, value, help) OPTION(name, value, help, nullptr, false)
-#define VARIABLE(name, value, help, variable) OPTION(name, value, help, variable, false)
-#define REQUIRED(name, value, help) OPTION(name, value, help, nullptr, true)
+#define VALUE(name, value, help) {name, value, help, nullptr, false}
+#define VARIABLE(name, value, help, variable) {name, value, help, variable, false}
+#define REQUIRED(name, value, help) {name, value, help, nullptr, true}
 #define SWITCH(name, help) VALUE(name, nullptr, help)
 
 const struct option_spec common_options[] = {

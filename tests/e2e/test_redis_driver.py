@@ -246,11 +246,11 @@ def test_a_primary_that_restarts_from_a_rewritten_file_takes_no_write(sandbox, s
 
 
 def test_a_file_that_was_rewritten_before_hearsay_came_is_left_alone(sandbox):
-    cluster = Cluster(sandbox, "a", service=with_files(Redis, "CONFIG REWRITE"))
-    cluster.write_config()
-    (member,) = cluster.start_services()
-    member.service.client.config_rewrite()
-    a = Driver(member)
+    class Rewritten(with_files(Redis, "CONFIG REWRITE")):
+        def start(self):
+            super().start().client.config_rewrite()
+
+    (a,) = start(sandbox, Rewritten)
     replicate(a, acks=0)
     a.order(Role.DETACHED)
     assert wait_until(lambda: a.service.info("commandstats"))["cmdstat_config|rewrite"]["calls"] == 1

@@ -32,7 +32,6 @@ static struct {
 
 /* In place of the library's, so that YAML is parsed on the loop. A thread could outlive its input, and the
  * leak checker has taken what such a thread was still using for lost. */
-// NOLINTNEXTLINE(readability-non-const-parameter): the signature is given
 bool thread_start(pthread_t *, const char *, void *(*)(void *), void *)
 {
     return false;

@@ -1,5 +1,6 @@
 #include "suite.h"
 
+#include "hub/files.h"
 #include "hub/hub_host.h"
 #include "hub/log.h"
 #include "hub/task.h"
@@ -7,7 +8,6 @@
 
 #include <event2/event.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -100,11 +100,6 @@ static void overwrite(const char *path, const char *found)
     close(fd);
 }
 
-static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
-{
-    return remove(path);
-}
-
 static void set_up(void)
 {
     log_configure(SEVERITY_ERROR, false);
@@ -114,7 +109,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    nftw(root, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    tree_remove(root);
 }
 
 START_TEST(writes_last_in_order_and_the_generation_grows)
