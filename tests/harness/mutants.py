@@ -77,7 +77,7 @@ MUTANTS = [
             "if (already_voted(group, candidate, request->epoch)) return REFUSAL_ALREADY_VOTED;",
             "((struct group *)group)->box.voted_epoch = 0;",
         ),
-        seed=26,
+        seed=28,
     ),
     Mutant(
         "a promise is ignored",
@@ -99,7 +99,7 @@ MUTANTS = [
             "group->box.voted_epoch <= group->record.stamp.epoch && !group_abandoned(group) &&",
             "",
         ),
-        seed=684,
+        seed=1210,
     ),
     Mutant(
         "a stale record is accepted",
@@ -114,7 +114,7 @@ MUTANTS = [
             "correct(group, from->id, message);",
             "if (message->epoch < group->record.stamp.epoch) correct(group, from->id, message);",
         ),
-        seed=2594,
+        seed=4705,
     ),
     Mutant(
         "the lease allows for no clock drift",
@@ -146,7 +146,7 @@ MUTANTS = [
     Mutant(
         "a primary that has lost its lease does not fence",
         ("orders.c", "lease_in_grace(group) || adopting ? ROLE_UNTOUCHED : ROLE_DETACHED", "ROLE_UNTOUCHED"),
-        seed=3,
+        seed=5,
     ),
     Mutant(
         "a primary resigns before its fence holds",
@@ -157,22 +157,22 @@ MUTANTS = [
         "a switchover does not wait for the target",
         ("switchover.c", ".final_position = group->service.position", ".final_position = {.blank = true}"),
         ("switchover.c", "position_covers(&target->service.position, &group->service.position)", "true"),
-        seed=27,
+        seed=31,
     ),
     Mutant(
         "a handover releases the promises",
         ("group.c", "group_resigned(group) && group->resignation.heir == NOBODY", "group_resigned(group)"),
-        seed=3,
+        seed=26,
     ),
     Mutant(
         "a restarted primary that has named an heir goes on",
         ("term.c", "!entitled(group) || record->heir != NOBODY", "!entitled(group)"),
-        seed=594,
+        seed=998,
     ),
     Mutant(
         "a restarted primary that has named an heir resigns at once",
         ("term.c", "!group_reached(group, group->orders.earlier_lease_expiry)", "false"),
-        seed=77,
+        seed=107,
     ),
     Mutant(
         "the heir's epoch is not reserved",
@@ -183,7 +183,7 @@ MUTANTS = [
     Mutant(
         "an heir takes a whole new lease",
         ("heir.c", "group->resignation.heir_lease_expiry.at", "group_now(group) + record.lease_ms"),
-        seed=664,
+        seed=862,
     ),
     Mutant(
         "the record is stronger than the guard",
@@ -213,14 +213,14 @@ MUTANTS = [
         (
             "report.c",
             "if (!report->detached && orders_obeyed(group, ROLE_DETACHED))",
-            "if (!report->detached)",
+            "if (!report->detached && !report->service.foreign)",
         ),
-        seed=69,
+        seed=101,
     ),
     Mutant(
         "a stale position report is used",
         ("ledger.c", "group->peers[i].report = (struct report){};", ""),
-        seed=348,
+        seed=854,
     ),
     Mutant(
         "a replica follows again after it has reported",
@@ -230,7 +230,7 @@ MUTANTS = [
             "group->box.abandoned_epoch = 0; group->choosing = (struct choosing){}; "
             "following->acknowledgement_due = true;",
         ),
-        seed=3282,
+        seed=5272,
     ),
     Mutant(
         "a candidate hears one sibling too few",
@@ -239,12 +239,12 @@ MUTANTS = [
             "covered + record->acks > record->replica_count",
             "covered + record->acks >= record->replica_count",
         ),
-        seed=38,
+        seed=54,
     ),
     Mutant(
         "a restarted replica counts as heard",
         ("evidence.c", "if (status->run_id != replica->run_id) return OBSTACLE_RESTARTED;", ""),
-        seed=280,
+        seed=376,
     ),
     Mutant(
         "a restarted primary need not prove its position",
@@ -254,7 +254,7 @@ MUTANTS = [
             "&status->position)",
             "true",
         ),
-        seed=14,
+        seed=34,
     ),
     Mutant(
         "the winner claims replicas that lag behind it",
@@ -269,6 +269,6 @@ MUTANTS = [
             "if (!group->missing[0] && !id_set_equal(&next->voters, &group->wanted_voters)) { "
             "next->voters = group->wanted_voters; return true; }",
         ),
-        seed=6082,
+        seed=12726,
     ),
 ]

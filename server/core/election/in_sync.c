@@ -125,16 +125,21 @@ static void plan(const struct group *group, struct record *wanted)
         larger(record_fitting_acks(wanted), smaller(group->shard->min_replicas_to_write, supported));
 }
 
-/* The part of the way to `wanted` that claims nothing new: more replicas, fewer acks. */
+/* The part of the way to `wanted` that claims nothing new: more replicas, fewer acks. A lost replica is
+ * shown in sync until the record that drops it, since an election needs it until then. That is unless too few
+ * are left for such a record. */
 static void loosen(const struct record *record, const struct record *wanted, struct record *looser)
 {
+    bool within_reach = wanted->acks <= record_caught_up_count(wanted);
     *looser = *wanted;
     looser->acks = smaller(record->acks, wanted->acks);
     looser->replica_count = 0;
     for (size_t i = 0; i < record->replica_count; i++) {
         const struct replica *replica = &record->replicas[i];
         const struct replica *next = record_replica(wanted, replica->id);
-        keep_replica(looser, replica, next && next->run_id == replica->run_id && next->caught_up);
+        bool shown =
+            next ? next->run_id == replica->run_id && next->caught_up : replica->caught_up && within_reach;
+        keep_replica(looser, replica, shown);
     }
     for (size_t i = 0; i < wanted->replica_count && looser->replica_count < SHARD_MEMBERS_MAX; i++)
         if (!record_replica(record, wanted->replicas[i].id))
