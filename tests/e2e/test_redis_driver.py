@@ -342,10 +342,12 @@ def test_a_full_copy_shows_the_old_position_then_none_then_the_new(sandbox):
 def send_unreadable_copy(replica, primary):
     """Stands in for the primary, as a server too new for the replica to read its copy."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        replica.order(Role.REPLICA, primary.as_peer() | {"address": f"127.0.0.1:{listener.getsockname()[1]}"})
+        # Redis serves nobody, its driver included, while it waits for an answer in this handshake.
+        replica.send(Role.REPLICA, primary.as_peer() | {"address": f"127.0.0.1:{listener.getsockname()[1]}"})
         link = listener.accept()[0]
     with link, link.makefile("rb") as lines:
         while b"PSYNC" not in (line := lines.readline()):
+            assert line, "the replica hung up"
             link.sendall(b"+OK\r\n" if line.strip() in (b"PING", b"AUTH", b"REPLCONF") else b"")
         link.sendall(b"+FULLRESYNC %s 1\r\n$9\r\nREDIS9999" % (b"f" * 40))
         return replica.sees(state=State.UP, problem="full copy failed", history=0, offset=0)
