@@ -45,6 +45,8 @@ static uint64_t write_state(const struct group *group)
     state.abandoned_epoch = group->box.abandoned_epoch;
     state.longest_promise_ms = (uint32_t)group->box.longest_promise_ms;
     state.home = group->box.home;
+    state.donated_epoch = group->box.donated_epoch;
+    state.donated_run_id = group->box.donated_run_id;
 
     char key[sizeof GROUP_KEY_PREFIX + NAME_SIZE];
     text_format(key, sizeof key, GROUP_KEY_PREFIX "%s", group->name);
@@ -100,7 +102,9 @@ static bool read_state(struct group *group, const Hearsay__Store__V1__Group *sta
                                      .voted_for = state->voted_for,
                                      .abandoned_epoch = state->abandoned_epoch,
                                      .longest_promise_ms = state->longest_promise_ms,
-                                     .home = state->home};
+                                     .home = state->home,
+                                     .donated_epoch = state->donated_epoch,
+                                     .donated_run_id = state->donated_run_id};
     return true;
 }
 

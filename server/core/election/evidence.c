@@ -58,7 +58,8 @@ static bool any_member_unrecorded(const struct group *group)
 }
 
 /* A primary that restarted proves itself when no other server can have data that it lacks. Once it is as far
- * as its record says it was, only the in-sync set can be further. */
+ * as its record says it was, only the in-sync set can be further. Reports are not all of one moment, so data
+ * that was copied and then lost at its source may show in none. */
 static bool restarted_primary_lacks_nothing(const struct group *group, const struct position *position)
 {
     const struct record *record = &group->record;
@@ -67,6 +68,8 @@ static bool restarted_primary_lacks_nothing(const struct group *group, const str
         member_id id = record->members.ids[i];
         const struct replica *replica = record_replica(record, id);
         const struct service_status *status = final_status(group, id);
+        if (status && report_of(group, id)->earlier_run_donated)
+            return false;
         if (id == record->primary || (as_recorded && !replica))
             continue;
         bool left_behind = status && as_recorded && never_attached(replica, status);

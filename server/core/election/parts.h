@@ -45,6 +45,7 @@ struct report {
     member_id source;
     bool donating_to_us;
     uint64_t donor_history;
+    bool earlier_run_donated;
 };
 
 /* How far a replica is behind the primary. */
@@ -83,7 +84,9 @@ struct ballot_box {
     member_id voted_for;
     uint64_t abandoned_epoch; /* this member follows no primary of this epoch or a lower one */
     duration_ms longest_promise_ms;
-    uint64_t home; /* the installation that has held this shard's data */
+    uint64_t home;           /* the installation that has held this shard's data */
+    uint64_t donated_epoch;  /* the last in which this member let a sibling copy its data */
+    uint64_t donated_run_id; /* the first run of its service that did so then */
 };
 
 struct disk {

@@ -21,7 +21,8 @@ void report_receive(struct group *group, struct peer *from, const election_messa
                                    .service = service_decode(report->service),
                                    .priority = report->priority,
                                    .source = report->source,
-                                   .donor_history = report->donor_history};
+                                   .donor_history = report->donor_history,
+                                   .earlier_run_donated = report->earlier_run_donated != 0};
     from->report.service.position = record_place(&group->record, &from->report.service.position);
     for (size_t i = 0; i < report->n_donating_to; i++)
         if (report->donating_to[i] == group_self(group))
@@ -143,6 +144,16 @@ static bool same_news(const struct report *one, const struct report *other)
            (!other->detached || before->position.offset == after->position.offset);
 }
 
+/* Siblings copy only on a report, and a report waits for the disk, so no donation is forgotten. */
+static void remember_donation(struct group *group)
+{
+    if (group->box.donated_epoch == group->record.stamp.epoch)
+        return;
+    group->box.donated_epoch = group->record.stamp.epoch;
+    group->box.donated_run_id = group->service.run_id;
+    group_store(group);
+}
+
 static void update_report(struct group *group)
 {
     struct choosing *choosing = &group->choosing;
@@ -157,11 +168,16 @@ static void update_report(struct group *group)
     report.service = status;
     report.priority = own_priority(group);
     report.heard_at = group_now(group);
+    report.earlier_run_donated = group_founded(group) &&
+                                 group->box.donated_epoch == group->record.stamp.epoch &&
+                                 group->box.donated_run_id != status.run_id;
     if (group_founded(group))
         update_position(group, &report);
     else
         report.service.linked = group->service.linked;
     size_t donations = orders_obeyed(group, ROLE_DONOR) ? group->orders.intent.admitted.count : 0;
+    if (donations > 0)
+        remember_donation(group);
     if (!same_news(&choosing->report, &report) || donations != choosing->donations)
         send_now(group);
     choosing->report = report;
@@ -194,6 +210,7 @@ void report_send(struct group *group)
     report.detached = own->detached;
     report.priority = own->priority;
     report.source = own->source;
+    report.earlier_run_donated = own->earlier_run_donated;
     report.n_donating_to = orders_obeyed(group, ROLE_DONOR) ? group->orders.intent.admitted.count : 0;
     report.donor_history = group->service.position.history;
     report.donating_to = group->orders.intent.admitted.ids;

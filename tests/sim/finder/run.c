@@ -272,9 +272,11 @@ static void lose_minority(struct rig *rig)
     size_t spare_members = rig->plan.members_per_shard == 2 ? 1 : (rig->plan.members_per_shard - 1) / 2;
     const struct group *group =
         elections_group(&world_node(rig->world, primary)->elections, rig->shards[0].name);
-    /* The primary may have been about to drop a replica that has only just come back. And until a change of
-     * voters commits, a minority of the new ones may be no minority of the old. */
+    /* The primary may have been about to drop a replica that has only just come back, or may still count a
+     * former member, which is one loss already. And until a change of voters commits, a minority of the new
+     * ones may be no minority of the old. */
     if (record->acks < rig->plan.members_per_shard / 2 ||
+        record->replica_count >= rig->plan.members_per_shard ||
         record_caught_up_count(record) + 1 < rig->plan.members_per_shard ||
         !id_set_equal(&record->voters, &group->committed.voters))
         return;

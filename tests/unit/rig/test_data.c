@@ -69,6 +69,46 @@ START_TEST(a_primary_that_restarts_stale_follows_a_replica)
     expect_healthy();
 }
 
+static void cut_first_from_third(int change)
+{
+    rig_link(rig, 0, 2)->bus_cut += change;
+    rig_link(rig, 2, 0)->bus_cut += change;
+}
+
+static bool third_holds_all(const struct rig *cluster)
+{
+    return server_holds(cluster, cluster->hosts[2].server.end, cluster->shards[0].confirmed);
+}
+
+/* a hears that c is empty. c then copies from b, which restarts empty. a has seen no data but its own. */
+START_TEST(a_restarted_primary_does_not_overlook_data_that_has_moved)
+{
+    scene_set(THREE_AND_VOTERS, _i);
+    rig->hosts[1].priority = 0;
+    scene_start();
+    server_crash(rig, 2);
+    rig_run(rig, 0.5);
+    rig->hosts[2].server.stalled = true;
+    server_crash(rig, 0);
+    server_start(rig, 2, RESTART_EMPTY);
+    rig_run(rig, 0.1);
+    cut_first_from_third(1);
+    for (size_t voter = 3; voter < 6; voter++)
+        rig_link(rig, 2, voter)->bus_cut = 1;
+    rig->hosts[2].server.stalled = false;
+    ck_assert(rig_run_until(rig, 1, third_holds_all));
+    server_crash(rig, 1);
+    if (_i % 2) {
+        world_crash(rig->world, 1);
+        rig_start_sidecar(rig, 1);
+    }
+    server_start(rig, 1, RESTART_EMPTY);
+    server_start(rig, 0, RESTART_EMPTY);
+    expect_stuck(0, "--force");
+    cut_first_from_third(-1);
+    expect_stuck(0, "--to c --force");
+}
+
 START_TEST(after_a_cold_restart_the_recorded_primary_goes_on)
 {
     scene_open(THREE, _i);
@@ -127,6 +167,7 @@ Suite *test_suite(void)
                             two_data_sets_are_left_untouched,
                             a_foreign_server_at_the_primarys_address_is_left_untouched,
                             a_primary_that_restarts_stale_follows_a_replica,
+                            a_restarted_primary_does_not_overlook_data_that_has_moved,
                             after_a_cold_restart_the_recorded_primary_goes_on,
                             after_a_cold_restart_an_empty_primary_does_not,
                             a_shard_shrinks_to_its_primary_and_then_nobody_is_eligible,
