@@ -162,7 +162,7 @@ MUTANTS = [
     Mutant(
         "a handover releases the promises",
         ("group.c", "group_resigned(group) && group->resignation.heir == NOBODY", "group_resigned(group)"),
-        seed=26,
+        seed=226,
     ),
     Mutant(
         "a restarted primary that has named an heir goes on",
