@@ -5,6 +5,9 @@
 #include "core/election/outbox.h"
 #include "core/election/promise.h"
 
+/* The lost voters may have held elections that no survivor heard of, and an epoch must never be reused. */
+constexpr uint64_t EPOCHS_SKIPPED = 1'000'000;
+
 /* Only those that neither gossip nor the group has heard from lately are given up. */
 static struct id_set survivors_of(const struct group *group, const struct id_set *set)
 {
@@ -66,7 +69,7 @@ static void refound(struct group *group, const struct id_set *voters)
 {
     struct record record = group->record;
     struct id_set added = group->term.active ? (struct id_set){} : newcomers(group);
-    record_begin_epoch(&record, group->highest_epoch + 1);
+    record_begin_epoch(&record, group->highest_epoch + EPOCHS_SKIPPED);
     for (size_t i = 0; i < added.count && (!group->shard || record.members.count < SHARD_MEMBERS_MAX); i++)
         id_set_add(&record.members, added.ids[i]);
     /* The lost voters may have committed a later record, so only the primary can vouch for this one's claim.

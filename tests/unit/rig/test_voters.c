@@ -103,6 +103,30 @@ START_TEST(recover_reaches_a_voter_that_its_caller_has_not_seen_admitted)
     ck_assert_int_eq(rig_call(rig, 1, (struct command){.kind = COMMAND_PAUSE, .shard = "s00"}), OUTCOME_DONE);
 }
 
+/* b and c go through epochs that a never hears of, and then lose their disks. */
+START_TEST(recover_reuses_no_epoch_that_only_the_lost_voters_knew)
+{
+    scene_open(THREE, _i);
+    rig->writing = false;
+    rig_isolate(rig, 0, 1);
+    expect_new_primary(0, 2);
+    for (size_t round = 0; round < 3; round++) {
+        rig_run(rig, 2);
+        struct command switchover = {.kind = COMMAND_SWITCHOVER, .shard = "s00"};
+        ck_assert_int_eq(rig_call(rig, rig_primary(rig, 0), switchover), OUTCOME_DONE);
+    }
+    uint64_t unheard = rig->shards[0].epoch;
+    for (size_t lost = 1; lost < 3; lost++) {
+        server_crash(rig, lost);
+        world_wipe(rig->world, lost);
+    }
+    rig_isolate(rig, 0, -1);
+    rig_run(rig, 3);
+    ck_assert_int_eq(rig_call(rig, 0, (struct command){.kind = COMMAND_RECOVER}), OUTCOME_DONE);
+    rig_run(rig, 3);
+    ck_assert_uint_gt(seen_by(0).epoch, unheard);
+}
+
 START_TEST(a_lone_primary_that_lost_its_disk_can_be_brought_back)
 {
     scene_open((struct rig_plan){.members_per_shard = 1, .outsider_count = 3, .voters = ".vvv"}, _i);
@@ -128,6 +152,7 @@ Suite *test_suite(void)
                             each_voter_is_replaced_five_times,
                             recover_replaces_a_majority_that_is_gone,
                             recover_reaches_a_voter_that_its_caller_has_not_seen_admitted,
+                            recover_reuses_no_epoch_that_only_the_lost_voters_knew,
                             a_lone_primary_that_lost_its_disk_can_be_brought_back};
     return scene_suite("voters", tests, COUNT_OF(tests), 16);
 }
