@@ -6,7 +6,7 @@
 #include "core/election/promise.h"
 
 /* The lost voters may have held elections that no survivor heard of, and an epoch must never be reused. */
-constexpr uint64_t EPOCHS_SKIPPED = 1'000'000;
+static constexpr uint64_t EPOCHS_SKIPPED = 1'000'000;
 
 /* Only those that neither gossip nor the group has heard from lately are given up. */
 static struct id_set survivors_of(const struct group *group, const struct id_set *set)
