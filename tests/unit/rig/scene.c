@@ -108,6 +108,12 @@ void lose_host(size_t host)
     server_crash(rig, host);
 }
 
+void cut(size_t one, size_t other, int change)
+{
+    rig_link(rig, one, other)->bus_cut += change;
+    rig_link(rig, other, one)->bus_cut += change;
+}
+
 size_t journaled(enum journal_kind kind)
 {
     return counts[kind];

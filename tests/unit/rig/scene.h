@@ -30,6 +30,8 @@ void expect_writes(void);
 void expect_stuck(size_t host, const char *advice);
 struct shard_view seen_by(size_t host);
 void lose_host(size_t host);
+/* Adds `change`, 1 or -1, to the cuts of the bus between two hosts, both ways. */
+void cut(size_t one, size_t other, int change);
 /* How many entries of this kind all hosts have journaled. */
 size_t journaled(enum journal_kind kind);
 /* Calls `act` at the next entry of this kind, once. */

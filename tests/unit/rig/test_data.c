@@ -69,12 +69,6 @@ START_TEST(a_primary_that_restarts_stale_follows_a_replica)
     expect_healthy();
 }
 
-static void cut_first_from_third(int change)
-{
-    rig_link(rig, 0, 2)->bus_cut += change;
-    rig_link(rig, 2, 0)->bus_cut += change;
-}
-
 static bool third_holds_all(const struct rig *cluster)
 {
     return server_holds(cluster, cluster->hosts[2].server.end, cluster->shards[0].confirmed);
@@ -92,7 +86,7 @@ START_TEST(a_restarted_primary_does_not_overlook_data_that_has_moved)
     server_crash(rig, 0);
     server_start(rig, 2, RESTART_EMPTY);
     rig_run(rig, 0.1);
-    cut_first_from_third(1);
+    cut(0, 2, 1);
     for (size_t voter = 3; voter < 6; voter++)
         rig_link(rig, 2, voter)->bus_cut = 1;
     rig->hosts[2].server.stalled = false;
@@ -105,7 +99,7 @@ START_TEST(a_restarted_primary_does_not_overlook_data_that_has_moved)
     server_start(rig, 1, RESTART_EMPTY);
     server_start(rig, 0, RESTART_EMPTY);
     expect_stuck(0, "--force");
-    cut_first_from_third(-1);
+    cut(0, 2, -1);
     expect_stuck(0, "--to c --force");
 }
 

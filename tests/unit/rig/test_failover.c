@@ -1,12 +1,6 @@
 /* Failures of the primary, and who may take over. */
 #include "scene.h"
 
-static void cut(size_t one, size_t other, int change)
-{
-    rig_link(rig, one, other)->bus_cut += change;
-    rig_link(rig, other, one)->bus_cut += change;
-}
-
 START_TEST(an_exit_waits_for_no_timeout)
 {
     scene_open(THREE, _i);
